@@ -6,15 +6,6 @@ function(memcert_add_library target)
   memcert_warnings(${target})
 endfunction()
 
-# memcert_compile_as_one(<target> <source to keep apart>...)
-# Headers and their templates are most of the cost of these small files. Names in unnamed namespaces must then differ.
-function(memcert_compile_as_one target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  if(ARGN)
-    set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  endif()
-endfunction()
-
 set(version_source "${PROJECT_BINARY_DIR}/generated/version.cpp")
 add_custom_target(memcert_version
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
@@ -26,7 +17,9 @@ add_custom_target(memcert_version
 memcert_glob(common_sources common/*.cpp)
 memcert_add_library(memcert_common ${common_sources} "${version_source}")
 add_dependencies(memcert_common memcert_version)
-memcert_compile_as_one(memcert_common "${version_source}")
+memcert_compile_as_one(memcert_common "${version_source}" common/json.cpp common/toml.cpp)
+# Each case reads its requirements, and merging a fleet's results spends its time here.
+memcert_optimize_files(1 common/document.cpp common/json.cpp common/toml.cpp)
 target_link_libraries(memcert_common PUBLIC memcert::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                      PRIVATE memcert::toml nlohmann_json::nlohmann_json)
 
@@ -41,12 +34,8 @@ memcert_glob(harness_sources harness/*.cpp main.cpp)
 memcert_add_library(memcert_harness ${harness_sources})
 # A program may bring a main of its own, and links the heap's kernels only if it uses them.
 memcert_compile_as_one(memcert_harness main.cpp harness/heap_blocks.cpp)
-# Unoptimised, the JSON library's templates are a tenth of the install tree.
-set_source_files_properties(harness/json_formats.cpp PROPERTIES COMPILE_OPTIONS -O1)
-# It loops over every byte of a block.
-set_source_files_properties(harness/contents.cpp PROPERTIES COMPILE_OPTIONS -O2)
-target_link_libraries(memcert_harness PUBLIC memcert_gpu memcert_kernels memcert_common Catch2::Catch2
-                                      PRIVATE nlohmann_json::nlohmann_json)
+memcert_optimize_files(2 harness/contents.cpp) # it loops over every byte of a block
+target_link_libraries(memcert_harness PUBLIC memcert_gpu memcert_kernels memcert_common Catch2::Catch2)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu)
 memcert_add_library(memcert_kernels)
@@ -57,7 +46,7 @@ target_link_libraries(memcert_kernels PRIVATE "$<LINK_ONLY:memcert_gpu>")
 memcert_glob(memory_sources memory/*.cpp)
 memcert_add_library(memcert_memory ${memory_sources})
 memcert_compile_as_one(memcert_memory)
-target_link_libraries(memcert_memory PUBLIC memcert_harness PRIVATE memcert::toml nlohmann_json::nlohmann_json)
+target_link_libraries(memcert_memory PUBLIC memcert_harness)
 
 # A __managed__ variable can start the runtime as its binary loads, so each lives in a module that a case opens.
 add_custom_target(memcert_modules)

@@ -14,24 +14,16 @@ memcert_glob(logic_sources *.cpp)
 list(FILTER logic_sources EXCLUDE REGEX "/cli/(commands/[^/]*|main\\.cpp|command_line\\.cpp)$")
 add_library(memcert_cli_logic STATIC ${logic_sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
 target_include_directories(memcert_cli_logic PUBLIC .)
-target_link_libraries(memcert_cli_logic PUBLIC memcert_common PRIVATE memcert::toml nlohmann_json::nlohmann_json)
+target_link_libraries(memcert_cli_logic PUBLIC memcert_common)
 memcert_warnings(memcert_cli_logic)
-
-# Merging a fleet's results spends its time here.
-if(NOT CMAKE_BUILD_TYPE)
-  set_source_files_properties(io/json.cpp io/value.cpp PROPERTIES COMPILE_OPTIONS -O1)
-endif()
+memcert_compile_as_one(memcert_cli_logic)
 
 memcert_glob(command_sources commands/*.cpp)
 add_executable(memcert_cli main.cpp command_line.cpp ${command_sources})
 set_target_properties(memcert_cli PROPERTIES OUTPUT_NAME memcert)
 target_link_libraries(memcert_cli PRIVATE memcert_cli_logic memcert_workload CLI11::CLI11)
 memcert_warnings(memcert_cli)
-
-# Compiled one by one, these files spend two minutes on the same standard headers. So each target is compiled as one
-# unit, in which names must be unique even in unnamed namespaces. The files that include a large library stay apart.
-set_target_properties(memcert_cli_logic memcert_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(command_line.cpp io/json.cpp io/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+memcert_compile_as_one(memcert_cli command_line.cpp)
 
 configure_file("${PROJECT_SOURCE_DIR}/scripts/fleet" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/memcert-fleet" COPYONLY)
 

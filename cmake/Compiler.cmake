@@ -46,6 +46,23 @@ function(memcert_optimize target level)
   endif()
 endfunction()
 
+# memcert_optimize_files(<level> <source>...)
+# The same for single files, which are then compiled apart from their target's unit.
+function(memcert_optimize_files level)
+  if(NOT CMAKE_BUILD_TYPE)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O${level})
+  endif()
+endfunction()
+
+# memcert_compile_as_one(<target> <source to keep apart>...)
+# Headers and their templates are most of the cost of small files. Names in unnamed namespaces must then differ.
+function(memcert_compile_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  if(ARGN)
+    set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()
+
 # memcert_precompile(<target> <header>...)
 # Precompiles the commonest standard headers, and the given ones. It pays from about five source files.
 function(memcert_precompile target)

@@ -24,18 +24,11 @@ block(SCOPE_FOR VARIABLES PROPAGATE Catch2_DIR Catch2_SOURCE_DIR fmt_VERSION)
   include(DependencyList)
 endblock()
 
-# Distributions ship fmt and toml++ as shared libraries, and their header-only forms cost seconds in every file that
-# uses them. So compile each once, from its headers.
-function(memcert_static_from_headers target package_target source)
-  add_library(${target} STATIC "${PROJECT_SOURCE_DIR}/cmake/libraries/${source}")
-  target_include_directories(${target} SYSTEM PUBLIC
-                             "$<TARGET_PROPERTY:${package_target},INTERFACE_INCLUDE_DIRECTORIES>")
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-endfunction()
-
-memcert_static_from_headers(memcert_toml tomlplusplus::tomlplusplus toml.cpp)
-target_compile_definitions(memcert_toml PUBLIC TOML_HEADER_ONLY=0)
-memcert_optimize(memcert_toml 1) # each case reads its requirements
+# Distributions ship toml++ and fmt as shared libraries. One file uses toml++, and takes its headers alone.
+add_library(memcert_toml INTERFACE)
+target_include_directories(memcert_toml SYSTEM INTERFACE
+                           "$<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>")
+target_compile_definitions(memcert_toml INTERFACE TOML_ENABLE_FORMATTERS=0)
 
 get_target_property(fmt_type fmt::fmt TYPE)
 if(fmt_type STREQUAL "STATIC_LIBRARY")
@@ -43,7 +36,10 @@ if(fmt_type STREQUAL "STATIC_LIBRARY")
   target_link_libraries(memcert_fmt INTERFACE fmt::fmt)
   set(MEMCERT_FMT_ARCHIVE fmt::fmt)
 elseif(fmt_VERSION VERSION_LESS 10)
-  memcert_static_from_headers(memcert_fmt fmt::fmt fmt9.cpp)
+  # Its header-only form costs seconds in every file that uses it, so it is compiled once, from its headers.
+  add_library(memcert_fmt STATIC "${PROJECT_SOURCE_DIR}/cmake/libraries/fmt9.cpp")
+  target_include_directories(memcert_fmt SYSTEM PUBLIC "$<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>")
+  set_target_properties(memcert_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   memcert_optimize(memcert_fmt 1)
   set(MEMCERT_FMT_ARCHIVE memcert_fmt)
 else()

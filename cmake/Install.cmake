@@ -31,7 +31,7 @@ function(memcert_install_library target name)
 endfunction()
 
 # Linking our libraries into one object keeps one copy of each inline function, which halves their size.
-set(bundled memcert_memory memcert_harness memcert_gpu memcert_kernels memcert_common memcert_toml)
+set(bundled memcert_memory memcert_harness memcert_gpu memcert_kernels memcert_common)
 list(TRANSFORM bundled REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE archives)
 add_custom_command(OUTPUT generated/bundle.o
   COMMAND "${CMAKE_CXX_COMPILER}" -r -nostdlib -o generated/bundle.o -Wl,--whole-archive ${archives}

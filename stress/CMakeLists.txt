@@ -5,7 +5,7 @@ memcert_glob(workload_sources workload/*.cpp)
 add_library(memcert_workload STATIC ${workload_sources})
 target_include_directories(memcert_workload PUBLIC .)
 target_link_libraries(memcert_workload PUBLIC memcert_common)
-set_target_properties(memcert_workload PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+memcert_compile_as_one(memcert_workload)
 memcert_warnings(memcert_workload)
 memcert_optimize(memcert_workload 1)  # it runs between every two episodes
 

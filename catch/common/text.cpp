@@ -4,8 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 namespace memcert {
 namespace {
@@ -97,6 +96,27 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    text.append(&part == parts.data() ? "" : separator).append(part);
+  }
+  return text;
+}
+
+bool contains(std::span<const std::string> names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::string clip(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) {
+    return std::string{text};
+  }
+  const std::size_t half = most_bytes / 2;
+  return printable(fmt::format("{} [{} bytes left out] {}", text.substr(0, half), text.size() - 2 * half,
+                               text.substr(text.size() - half)));
+}
+
 std::string format_bytes(std::uint64_t bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto value = static_cast<double>(bytes);
@@ -134,7 +154,18 @@ std::vector<std::string> near_names(std::string_view typed, std::span<const std:
 
 std::string suggestion(std::string_view typed, std::span<const std::string> names) {
   const std::vector<std::string> nearest = near_names(typed, names);
-  return nearest.empty() ? "" : fmt::format("; did you mean {}?", fmt::join(nearest, ", "));
+  return nearest.empty() ? "" : fmt::format("; did you mean {}?", join(nearest, ", "));
+}
+
+std::string unknown_name(std::string_view what, std::string_view typed, std::span<const std::string> names) {
+  constexpr std::size_t short_list = 24;
+  constexpr std::size_t longest_name = 200;
+  const std::string shown = clip(typed, longest_name);
+  std::string hint = suggestion(shown, names);
+  if (hint.empty() && !names.empty() && names.size() <= short_list) {
+    hint = "; choose from " + join(names, ", ");
+  }
+  return fmt::format("unknown {} '{}'{}", what, shown, hint);
 }
 
 }  // namespace memcert

@@ -36,10 +36,6 @@ class Invoker final : public Catch::ITestInvoker {
   void (*run_)(const CaseInfo&);
 };
 
-bool contains(const std::vector<std::string>& labels, std::string_view label) {
-  return std::ranges::find(labels, label) != labels.end();
-}
-
 // A case lives in FOLDER/FEATURE/FILE.
 std::string folder_of(std::string_view file) {
   constexpr std::array<std::string_view, 3> folders{"unit", "multiproc", "stream"};

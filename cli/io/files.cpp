@@ -1,7 +1,5 @@
 #include "io/files.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <system_error>
@@ -9,17 +7,6 @@
 #include "memcert/common/posix.hpp"
 
 namespace memcert::cli {
-
-Source Source::load(const std::string& path, std::size_t most_bytes) {
-  Source source{path, read_file(path, most_bytes)};
-  if (source.text.starts_with("\xFF\xFE") || source.text.starts_with("\xFE\xFF")) {
-    throw InputError(fmt::format("{}:1: the file is UTF-16; save it as UTF-8", path));
-  }
-  if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; source.text.starts_with(byte_order_mark)) {
-    source.text.erase(0, byte_order_mark.size());
-  }
-  return source;
-}
 
 bool exists(const std::string& path) {
   std::error_code absent;

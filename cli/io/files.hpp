@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/value.hpp"
+#include "memcert/common/document.hpp"
 #include "memcert/common/scratch_folder.hpp"
 #include "memcert/common/units.hpp"
 
@@ -13,25 +13,6 @@ namespace memcert::cli {
 
 inline constexpr std::size_t most_json_bytes = 128_MiB;
 inline constexpr std::size_t most_toml_bytes = 1_MiB;
-
-// A file's text, with its name for messages.
-struct Source {
-  std::string path;
-  std::string text;
-
-  // Throws InputError for a file that is missing, too large or UTF-16.
-  [[nodiscard]] static Source load(const std::string& path, std::size_t most_bytes);
-
-  // `read(parse(text))`, with the file's name added to any complaint about it.
-  template <typename Read>
-  auto interpret(Value (*parse)(std::string_view), Read read) const {
-    try {
-      return read(parse(text));
-    } catch (const DocumentError& error) {
-      throw error.in_file(path);
-    }
-  }
-};
 
 [[nodiscard]] bool exists(const std::string& path);
 [[nodiscard]] bool is_folder(const std::string& path);

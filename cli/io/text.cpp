@@ -12,23 +12,11 @@
 
 namespace memcert::cli {
 
-std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    text.append(&part == parts.data() ? "" : separator).append(part);
-  }
-  return text;
-}
-
 std::string join_first(std::span<const std::string> parts, std::size_t most) {
   if (parts.size() <= most) {
     return join(parts, ", ");
   }
   return fmt::format("{} and {} more", join(parts.first(most), ", "), parts.size() - most);
-}
-
-bool contains(std::span<const std::string> names, std::string_view name) {
-  return std::ranges::find(names, name) != names.end();
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
@@ -49,15 +37,6 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-std::string clip(std::string_view text, std::size_t most_bytes) {
-  if (text.size() <= most_bytes) {
-    return std::string{text};
-  }
-  const std::size_t half = most_bytes / 2;
-  return printable(fmt::format("{} [{} bytes left out] {}", text.substr(0, half), text.size() - 2 * half,
-                               text.substr(text.size() - half)));
-}
-
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
 std::optional<std::uint64_t> parse_whole_number(std::string_view text) {
@@ -67,17 +46,6 @@ std::optional<std::uint64_t> parse_whole_number(std::string_view text) {
     return std::nullopt;
   }
   return value;
-}
-
-std::string unknown_name(std::string_view what, std::string_view typed, std::span<const std::string> names) {
-  constexpr std::size_t short_list = 24;
-  constexpr std::size_t longest_name = 200;
-  const std::string shown = clip(typed, longest_name);
-  std::string hint = suggestion(shown, names);
-  if (hint.empty() && !names.empty() && names.size() <= short_list) {
-    hint = "; choose from " + join(names, ", ");
-  }
-  return fmt::format("unknown {} '{}'{}", what, shown, hint);
 }
 
 std::string shell_word(std::string_view text) {

@@ -12,24 +12,16 @@
 
 namespace memcert::cli {
 
-[[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
 // "a, b, c and 4 more"
 [[nodiscard]] std::string join_first(std::span<const std::string> parts, std::size_t most);
-[[nodiscard]] bool contains(std::span<const std::string> names, std::string_view name);
 // "1 case", "2 cases"
 [[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
 // "0.25 s", "42 s", "3 min 05 s", "2 h 10 min"
 [[nodiscard]] std::string format_duration(double seconds);
-// Keeps the start and the end of a text that is too long.
-[[nodiscard]] std::string clip(std::string_view text, std::size_t most_bytes);
 [[nodiscard]] std::string_view first_line(std::string_view text);
 
 // Nothing unless all of `text` is a decimal number.
 [[nodiscard]] std::optional<std::uint64_t> parse_whole_number(std::string_view text);
-
-// "unknown label 'hep'; did you mean heap?" With no near name, a short list is given whole.
-[[nodiscard]] std::string unknown_name(std::string_view what, std::string_view typed,
-                                       std::span<const std::string> names);
 
 // One word of a POSIX shell command.
 [[nodiscard]] std::string shell_word(std::string_view text);

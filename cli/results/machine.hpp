@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/value.hpp"
+#include "memcert/common/document.hpp"
 
 namespace memcert::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/value.hpp"
+#include "memcert/common/document.hpp"
 #include "memcert/common/installation.hpp"
 
 namespace memcert::cli {

@@ -2,8 +2,8 @@
 memcert_glob(ptx_sources *.cpp)
 add_library(memcert_ptx STATIC ${ptx_sources})
 target_include_directories(memcert_ptx PUBLIC include)
-set_target_properties(memcert_ptx PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
-                                             UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(memcert_ptx PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+memcert_compile_as_one(memcert_ptx)
 # A multiplication and an addition must round twice, as they do in PTX.
 target_compile_options(memcert_ptx PRIVATE -ffp-contract=off -fno-math-errno)
 target_compile_options(memcert_ptx PRIVATE -fno-semantic-interposition)

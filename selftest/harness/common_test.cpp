@@ -1,4 +1,5 @@
 #include <random>
+#include <tuple>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -9,10 +10,12 @@
 #include "memcert/common/settings.hpp"
 #include "memcert/common/spec.hpp"
 #include "memcert/common/text.hpp"
+#include "paths.hpp"
 
 namespace memcert::selftest {
 namespace {
 
+using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::EndsWith;
 
 constexpr std::string_view good_spec = R"(format = 1
@@ -43,7 +46,8 @@ std::vector<Requirement> load(const std::string& text) {
 }  // namespace
 
 TEST_CASE("common.spec.opens_as_people_save_it") {
-  const Requirement requirement = load("\xef\xbb\xbf" + replaced(good_spec, "\n", "\r\n\r\n")).at(0);
+  const Requirement requirement =
+      load("\xef\xbb\xbf" + replaced(replaced(good_spec, "needs", "Needs"), "\n", "\r\n\r\n")).at(0);
   CHECK(requirement.id == "HEAP-001");
   CHECK(requirement.needs == std::vector{Capability::device_heap});
   CHECK(requirement.cuda.level == Level::documented);
@@ -57,14 +61,46 @@ TEST_CASE("common.spec.errors_name_line_and_cause") {
   const auto refused = [](std::string_view from, std::string_view to, const std::string& message) {
     CHECK_THROWS_WITH(load(replaced(good_spec, from, to)), EndsWith("heap.toml:" + message));
   };
-  refused("format = 1", "format = 2", "1: this release reads spec files that say format = 1");
+  refused("format = 1", "format = 2", "1: format 2 is newer than this memcert, which reads format 1");
   refused("device_heap", "device_heep", "7: unknown capability 'device_heep'; did you mean device_heap?");
   refused("HEAP-001", "FORK-001", "5: the id 'FORK-001' must be the feature 'heap', a hyphen and a number");
   refused("Documented", "sure", "8: 'level' must be one of: documented, essential, observed, undefined");
-  refused("\"5.3\"", "5.3", "9: 'since' must be a string in quotes");
-  refused(", source = \"a guide\"", "", "8: 'source' is missing or empty");
-  refused("needs", "need",
-          "7: unknown key 'need'; the keys here are id, text, needs, lacks, reports, untested, cuda, hip");
+  refused("\"5.3\"", "5.3", "9: 'since' must be a text in quotes, not a number");
+  refused(", source = \"a guide\"", "", "8: 'source' is missing");
+  refused("a guide", " ", "8: 'source' is empty");
+  refused("needs", replaced(std::string(100'000, 'a'), "a", "a.") + "a", "7: values are nested more than 32 deep");
+  refused("needs", "need", "7: unknown key 'need'; did you mean needs?");
+}
+
+TEST_CASE("common.spec.one_requirement_reads_as_in_the_whole_file") {
+  const Words folders{source_dir() + "/spec"};
+  const auto fields = [](const Requirement& each) {
+    return std::tuple{each.text,       each.needs,     each.lacks,     each.reports,   each.untested,   each.cuda.level,
+                      each.cuda.since, each.cuda.note, each.hip.level, each.hip.since, each.hip.before, each.hip.note};
+  };
+  const std::vector<Requirement> all = load_spec(folders.front());
+  REQUIRE(all.size() > 500);
+  for (const Requirement& requirement : all) {
+    INFO(requirement.id);
+    CHECK((fields(find_requirement(folders, requirement.id)) == fields(requirement)));
+  }
+}
+
+TEST_CASE("common.spec.one_requirement_is_found_in_any_layout") {
+  const ScratchFolder folder;
+  const std::string first{good_spec};
+  const std::string second = replaced(first.substr(first.find("[[")), "HEAP-001", "HEAP-002");
+  const auto find_second = [&](const std::string& table) {
+    write_file_atomically(folder / "heap.toml", first + table);
+    return find_requirement(Words{folder.path()}, "HEAP-002");
+  };
+  CHECK(find_second(replaced(second, "\n", "\r\n")).id == "HEAP-002");
+  CHECK(find_second(replaced(second, "[[requirement]]", "  [[ requirement ]]")).id == "HEAP-002");
+  CHECK(find_second(replaced(second, "\"Blocks do not overlap.\"", "'''a\n[[requirement]]'''")).text ==
+        "a\n[[requirement]]");
+  CHECK_THROWS_WITH(find_second(replaced(second, "Documented", "sure")), ContainsSubstring("heap.toml:14: 'level'"));
+  CHECK_THROWS_WITH(find_second(second + second), EndsWith("heap.toml:17: the id 'HEAP-002' is used twice"));
+  CHECK_THROWS_WITH(find_second(""), EndsWith("did you mean HEAP-001?"));
 }
 
 TEST_CASE("common.settings.switches_take_any_spelling") {

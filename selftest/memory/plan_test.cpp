@@ -58,7 +58,7 @@ TEST_CASE("memory.plan_file.takes_files_as_people_write_them") {
   }
   CHECK(buffer_of("size = '80 GiB'").size == 80_GiB);
   CHECK(buffer_of("size = 1\ndevice = 'CUDA'").device == DeviceType::gpu);
-  CHECK(buffer_of("size = 1\ndevice = 'Managed'").device == DeviceType::managed);
+  CHECK(buffer_of("Size = 1\nDEVICE = 'Managed'").device == DeviceType::managed);
   CHECK(buffer_of("size = 1\ndevice = 'cpu'\nindex = 0").device == DeviceType::host);
 }
 
@@ -68,21 +68,21 @@ TEST_CASE("memory.plan_file.names_file_line_and_cause") {
     deep_key += ".a";
   }
   const std::vector<std::pair<std::string, std::string>> refusals{
-      {"", "p.toml:1: a plan starts with 'format = 1'"},
-      {"\nformat = 2\nnew_key = 1", "p.toml:2: the plan has format 2, and this release reads format 1"},
-      {"format = '1'", "p.toml:1: 'format' must be a whole number"},
+      {"", "p.toml:1: this is not a plan: it must set 'format' to the number 1"},
+      {"\nformat = 2\nnew_key = 1", "p.toml:2: format 2 is newer than this memcert, which reads format 1"},
+      {"format = '1'", "p.toml:1: this is not a plan: it must set 'format' to the number 1"},
       {"\xff\xfe"
        "f",
        "p.toml:1: the file is UTF-16"},
       {"format = 1\n\n[[method", "p.toml:3: "},
-      {deep_key + " = 1", "p.toml:2: the line has more than 2000 dots"},
+      {deep_key + " = 1", "p.toml:2: values are nested more than 32 deep"},
       {"format = 1", "p.toml:1: the plan has no [[method]]"},
       {"format = 1\nshare_arenas = 'no'", "p.toml:2: 'share_arenas' must be true or false"},
       {"format = 1\n[method]\nname = 'a'", "p.toml:2: 'method' must be a list of tables"},
-      {"format = 1\n[[method]]", "p.toml:2: a method needs a 'name'"},
+      {"format = 1\n[[method]]", "p.toml:2: 'name' is missing"},
       {"format = 1\n[[method]]\nname = 'a'\nbuffer = [1]", "p.toml:4: 'buffer' must be a list of tables"},
       {with_buffer("size = 1\n[[method]]\nname = 'a'"), "p.toml:7: there is already a method named 'a'"},
-      {with_buffer("device = 'gpu'"), "p.toml:4: a buffer needs a 'size'"},
+      {with_buffer("device = 'gpu'"), "p.toml:4: 'size' is missing"},
       {with_buffer("size = 1\ndevcie = 'gpu'"), "p.toml:6: unknown key 'devcie'"},
       {with_buffer("size = -1"), "p.toml:5: 'size' must be a whole number"},
       {with_buffer("size = 1.5"), "p.toml:5: 'size' must be a whole number"},

@@ -7,14 +7,14 @@
 #include <memory_resource>
 #include <nlohmann/json.hpp>
 
-#include "io/value.hpp"
+#include "memcert/common/document.hpp"
 
-namespace memcert::cli {
+namespace memcert {
 namespace {
 
 // The linker keeps one copy of each member of std::string, most likely from a file that is not optimised, and that
 // slows the parser badly. No other file uses this kind of string.
-using Parser = nlohmann::basic_json<std::map, std::vector, std::pmr::string>;
+using Json = nlohmann::basic_json<std::map, std::vector, std::pmr::string>;
 
 // Walks the text, and leaves its position where the builder can see it: the parser itself tells no lines.
 class TrackedIterator {
@@ -47,7 +47,7 @@ class Builder {
   Value build() {
     const TrackedIterator first{std::to_address(text_.begin()), &reached_};
     const TrackedIterator last{std::to_address(text_.end()), &reached_};
-    if (!Parser::sax_parse(first, last, this)) {
+    if (!Json::sax_parse(first, last, this)) {
       throw DocumentError(line(), "this is not JSON");
     }
     return std::move(root_);
@@ -64,7 +64,7 @@ class Builder {
     return whole ? scalar(static_cast<std::int64_t>(value)) : scalar(value);
   }
   bool string(std::string_view value) { return scalar(value); }
-  static bool binary(const Parser::binary_t& /*bytes*/) { return false; }
+  static bool binary(const Json::binary_t& /*bytes*/) { return false; }
   bool key(std::string_view name) {
     open_.back().next_key = name;
     return true;
@@ -142,9 +142,7 @@ class Builder {
   Value root_;
 };
 
-std::string scalar_json(const nlohmann::json& scalar) {
-  return scalar.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::pmr::string scalar_json(const Json& scalar) { return scalar.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 bool is_container(const Value& value) {
   return value.kind() == Value::Kind::array || value.kind() == Value::Kind::table;
@@ -169,7 +167,7 @@ void write_container(std::string& out, const Value& value, Layout layout, std::s
       new_line(depth + 1);
     }
     if (table) {
-      out.append(scalar_json(child.key())).append(": ");
+      out.append(scalar_json(std::pmr::string{child.key()})).append(": ");
     }
     write_value(out, child, layout, depth + 1);
   }
@@ -194,7 +192,7 @@ void write_value(std::string& out, const Value& value, Layout layout, std::size_
       out += scalar_json(value.number());
       break;
     case Value::Kind::text:
-      out += scalar_json(value.text());
+      out += scalar_json(std::pmr::string{value.text()});
       break;
     case Value::Kind::array:
     case Value::Kind::table:
@@ -223,4 +221,4 @@ std::string to_json(const Value& value, Layout layout) {
   return out += '\n';
 }
 
-}  // namespace memcert::cli
+}  // namespace memcert

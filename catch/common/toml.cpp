@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "io/value.hpp"
+#include "memcert/common/document.hpp"
 #include "memcert/common/text.hpp"
 
-namespace memcert::cli {
+namespace memcert {
 namespace {
 
 [[noreturn]] void refuse_nesting(std::uint32_t line) {
@@ -89,4 +89,4 @@ Value parse_toml(std::string_view text) {
   }
 }
 
-}  // namespace memcert::cli
+}  // namespace memcert

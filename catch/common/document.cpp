@@ -1,13 +1,14 @@
-#include "io/value.hpp"
+#include "memcert/common/document.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <limits>
 
-#include "io/text.hpp"
+#include "memcert/common/posix.hpp"
+#include "memcert/common/text.hpp"
 
-namespace memcert::cli {
+namespace memcert {
 namespace {
 
 std::string_view kind_name(Value::Kind kind) {
@@ -229,4 +230,16 @@ void Value::require_format(std::string_view what) const {
   }
 }
 
-}  // namespace memcert::cli
+Source Source::load(const std::string& path, std::size_t most_bytes) { return of(path, read_file(path, most_bytes)); }
+
+Source Source::of(std::string path, std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    throw InputError(fmt::format("{}:1: the file is UTF-16; save it as UTF-8", path));
+  }
+  if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; bytes.starts_with(byte_order_mark)) {
+    bytes.erase(0, byte_order_mark.size());
+  }
+  return {.path = std::move(path), .text = std::move(bytes)};
+}
+
+}  // namespace memcert

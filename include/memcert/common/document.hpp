@@ -1,5 +1,8 @@
 #pragma once
 
+// JSON and TOML behind one small type. Their libraries cost seconds in each file that includes them, so only
+// json.cpp and toml.cpp do.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -9,7 +12,7 @@
 
 #include "memcert/common/errors.hpp"
 
-namespace memcert::cli {
+namespace memcert {
 
 // Documents past these limits are refused before they can exhaust the stack or the memory.
 inline constexpr std::size_t most_nesting = 32;
@@ -33,7 +36,7 @@ class Value {
 
   struct Member;
 
-  // Defined in value.cpp, which is optimised even where the rest is not.
+  // Defined in document.cpp, which is optimised even where the rest is not.
   Value();
   Value(const Value& other);
   Value(Value&& other) noexcept;
@@ -140,4 +143,25 @@ enum class Layout : std::uint8_t { indented, one_line };
 // Ends with a newline. Bytes that are not UTF-8 become U+FFFD.
 [[nodiscard]] std::string to_json(const Value& value, Layout layout = Layout::indented);
 
-}  // namespace memcert::cli
+// A file's text, with its name for messages.
+struct Source {
+  std::string path;
+  std::string text;
+
+  // Throws InputError for a file that is missing, too large or UTF-16.
+  [[nodiscard]] static Source load(const std::string& path, std::size_t most_bytes);
+  // The same for bytes that have been read already.
+  [[nodiscard]] static Source of(std::string path, std::string bytes);
+
+  // `read(parse(text))`, with the file's name added to any complaint about it.
+  template <typename Read>
+  auto interpret(Value (*parse)(std::string_view), Read read) const {
+    try {
+      return read(parse(text));
+    } catch (const DocumentError& error) {
+      throw error.in_file(path);
+    }
+  }
+};
+
+}  // namespace memcert
