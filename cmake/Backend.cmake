@@ -91,6 +91,20 @@ else()
 endif()
 target_link_libraries(memcert_vendor_runtime INTERFACE "${MEMCERT_VENDOR_LIBRARY}")
 
+if(MEMCERT_VENDOR STREQUAL "cuda" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -static-libstdc++ MEMCERT_STATIC_LIBSTDCXX)
+endif()
+
+# memcert_start_quickly(<target>)
+# Loading libstdc++ is a quarter of a program's start, and each case starts its program twice. So the target gets a copy
+# of its own, which nothing else sees. AMD's runtime and the sanitizers need the shared one, and some systems have no other.
+function(memcert_start_quickly target)
+  if(MEMCERT_STATIC_LIBSTDCXX)
+    target_link_options(${target} PRIVATE -static-libstdc++ "LINKER:--exclude-libs,libstdc++.a")
+  endif()
+endfunction()
+
 # memcert_find_vendor_runtime(<target>)
 # Lets a program or module find the vendor's runtime where the build found it, if no other is on LD_LIBRARY_PATH.
 function(memcert_find_vendor_runtime target)

@@ -12,6 +12,7 @@ function(memcert_reference_objects target)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   memcert_warnings(${target})
+  memcert_compile_as_one(${target})
 endfunction()
 
 memcert_glob(core_sources core/*.cpp)
@@ -21,15 +22,8 @@ memcert_reference_objects(memcert_reference_front ${front_sources})
 target_link_libraries(memcert_reference_front PRIVATE memcert_vendor_headers PUBLIC ${CMAKE_DL_LIBS})
 target_compile_options(memcert_reference_front PRIVATE -Wno-deprecated-declarations)
 
-# The standard library is most of the cost of these small files, so the core, the front and each folder of faults are
-# compiled as one file each. Names in unnamed namespaces must differ within each of those.
-set_target_properties(memcert_reference_core memcert_reference_front PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-
 # Every byte of a copy, and every allocation's bookkeeping, passes through these.
-if(NOT CMAKE_BUILD_TYPE)
-  set_source_files_properties(core/allocation.cpp core/heap.cpp core/range_allocator.cpp
-                              PROPERTIES COMPILE_OPTIONS -O2)
-endif()
+memcert_optimize_files(2 core/allocation.cpp core/heap.cpp core/range_allocator.cpp)
 
 add_custom_target(memcert_reference ALL DEPENDS "${MEMCERT_SHARE_DIR}/reference.json")
 
@@ -39,6 +33,7 @@ target_link_libraries(memcert_reference_library PRIVATE memcert_reference_core m
 target_link_options(memcert_reference_library PRIVATE "LINKER:-z,nodelete" "LINKER:-Bsymbolic")
 set_target_properties(memcert_reference_library PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${MEMCERT_REFERENCE_DIR}"
                                                            NO_SONAME ON)
+memcert_start_quickly(memcert_reference_library)
 include(front/Library.cmake)
 if(MEMCERT_VENDOR STREQUAL "hip")
   include(hip/Kernels.cmake)
@@ -72,10 +67,11 @@ foreach(feature IN LISTS fault_features)
   file(GLOB sources faults/${feature}/*.cpp)
   add_library(${module} MODULE ${sources})
   memcert_reference_client(${module})
+  memcert_compile_as_one(${module})
   target_precompile_headers(${module} REUSE_FROM memcert_fault_header)
   target_link_options(${module} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/faults/symbols.map")
   set_target_properties(${module} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 VISIBILITY_INLINES_HIDDEN ON DEFINE_SYMBOL ""
+    VISIBILITY_INLINES_HIDDEN ON DEFINE_SYMBOL ""
     PREFIX "" OUTPUT_NAME ${feature} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/memcert/faults")
   install(TARGETS ${module} LIBRARY DESTINATION lib/memcert/faults)
   list(APPEND fault_modules ${module})

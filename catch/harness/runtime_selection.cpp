@@ -8,6 +8,7 @@
 #include "gpu/backend.hpp"
 #include "harness/outcome.hpp"
 #include "harness/registry.hpp"
+#include "harness/shared_probe.hpp"
 #include "harness/supervision.hpp"
 #include "memcert/common/errors.hpp"
 #include "memcert/common/units.hpp"
@@ -41,9 +42,6 @@ std::string first_word(const std::filesystem::path& file) {
 bool wants_vendor(const Settings& chosen) { return chosen.require_gpu || chosen.runtime == RuntimeChoice::vendor; }
 
 Survey probe_as_chosen(const Settings& chosen) {
-  if (!chosen.probe_cache.empty()) {
-    return parse_survey(read_file(chosen.probe_cache, 1_MiB), chosen.probe_cache);
-  }
   if (!wants_vendor(chosen) && chosen.runtime == RuntimeChoice::reference) {
     return probe(reference_environment());
   }
@@ -57,6 +55,18 @@ Survey probe_as_chosen(const Settings& chosen) {
     installed.problem = fmt::format("there is no GPU ({}), and {}", installed.problem, error.what());
     return installed;
   }
+}
+
+Survey recall_or_probe(const Settings& chosen) {
+  if (!chosen.probe_cache.empty()) {
+    return parse_survey(read_file(chosen.probe_cache, 1_MiB), chosen.probe_cache);
+  }
+  if (std::optional<Survey> shared = shared_probe()) {
+    return std::move(*shared);
+  }
+  Survey survey = probe_as_chosen(chosen);
+  share_probe(survey);
+  return survey;
 }
 
 }  // namespace
@@ -102,7 +112,7 @@ void apply_policy(const Settings& chosen, const std::string& gpu_sign, Survey& s
 Survey select_runtime() {
   Survey survey;
   try {
-    survey = probe_as_chosen(settings());
+    survey = recall_or_probe(settings());
     apply_policy(settings(), survey.found_no_device ? sign_of_gpu("") : "", survey);
   } catch (const InputError& error) {
     survey.facts.vendor = built_vendor();

@@ -1,5 +1,6 @@
 #include "harness/supervisor.hpp"
 
+#include <algorithm>
 #include <iostream>
 
 #include <fmt/core.h>
@@ -144,8 +145,13 @@ int run_supervisor(int argc, char** argv) {
   }
 
   static_cast<void>(settings());  // a bad one is refused before anything runs
+  // CTest names one case, and registering the hundreds of others would be a fifth of the harness's cost.
+  const bool names_one =
+      std::ranges::find(registered_cases(), only_argument, &CaseInfo::name) != registered_cases().end();
   for (const CaseInfo& info : registered_cases()) {
-    register_with_catch(info, run_case);
+    if (!names_one || info.name == only_argument) {
+      register_with_catch(info, run_case);
+    }
   }
   return Catch::Session{}.run(argc, argv);
 }

@@ -59,6 +59,16 @@ class Discovery(Scratch):
         self.assertNotIn("RUN_SERIAL", shared)
         self.assertTrue(exclusive["RUN_SERIAL"])
 
+    def test_the_cases_of_a_run_share_a_name_that_no_other_run_has(self) -> None:
+        cases = json.dumps([{"name": name, "labels": []} for name in ("heap.a", "heap.b")])
+        body = f'if [ "$1" = --memcert-cases ]; then echo {shlex.quote(cases)}; exit; fi'
+        self.assertEqual(self.discover(f'{body}; test -d Testing/Temporary && echo "$MEMCERT_CTEST_RUN" >>runs'), (0, ""))
+        for _ in range(2):
+            self.assertEqual(self.execute("ctest", "--test-dir", self.scratch / "tree")[0], 0)
+        first, second, third, fourth = (self.scratch / "tree/runs").read_text().split()
+        self.assertEqual((first, third), (second, fourth))
+        self.assertNotEqual(first, third)
+
     def test_a_binary_that_cannot_list_fails_the_build_and_leaves_no_old_tests(self) -> None:
         self.assertEqual(self.discover("""echo '[{"name": "heap.a", "labels": []}]'""")[0], 0)
         status, output = self.discover("echo no such requirement >&2; exit 1")

@@ -6,6 +6,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "fixture_run.hpp"
+#include "memcert/common/posix.hpp"
 #include "memcert/common/text.hpp"
 
 namespace memcert::selftest {
@@ -186,6 +187,41 @@ TEST_CASE("harness.runtime.demanding_a_gpu_breaks_every_case_without_one") {
     CHECK_THAT(record.reason,
                ContainsSubstring("asks for a real GPU, and the runtime finds none: gpuGetDeviceCount gave"));
   }
+}
+
+TEST_CASE("harness.runtime.the_cases_of_one_ctest_run_share_a_probe") {
+  const ScratchFolder folder;
+  const std::string kept = folder / "Testing/Temporary/selftest-harness-fixtures.probe";
+  const auto takes_marked_answer = [&](const Words& environment) {
+    Words command = fixture_command(folder, {"verdict.passes"}, environment);
+    command.insert(command.begin() + 1, "--chdir=" + folder.path());
+    CHECK(Started{command, folder / "log"}.wait() == 0);
+    const std::string log = text_of(folder / "log");
+    return count_of(log, "models cuda 99") + count_of(log, "models hip 99") > 0;
+  };
+  // No probe would give this version.
+  const auto mark_kept_answer = [&] {
+    std::string text = text_of(kept);
+    const std::string key = R"("version": ")";
+    write_file_atomically(kept, text.insert(text.find(key) + key.size(), "99"));
+  };
+
+  CHECK_FALSE(takes_marked_answer({"MEMCERT_CTEST_RUN=a"}));  // with nowhere to keep it
+  std::filesystem::create_directories(folder / "Testing/Temporary");
+  CHECK_FALSE(takes_marked_answer({}));
+  CHECK_FALSE(std::filesystem::exists(kept));
+
+  for (const Words& other : {Words{"MEMCERT_CTEST_RUN=b"}, Words{"MEMCERT_CTEST_RUN=a", "ANY_VARIABLE=1"}}) {
+    CHECK_FALSE(takes_marked_answer({"MEMCERT_CTEST_RUN=a"}));
+    mark_kept_answer();
+    CHECK(takes_marked_answer({"MEMCERT_CTEST_RUN=a"}));
+    CHECK_FALSE(takes_marked_answer(other));
+  }
+
+  CHECK_FALSE(takes_marked_answer({"MEMCERT_CTEST_RUN=a"}));
+  mark_kept_answer();
+  write_file_atomically(kept, text_of(kept).substr(0, 400));
+  CHECK_FALSE(takes_marked_answer({"MEMCERT_CTEST_RUN=a"}));
 }
 
 TEST_CASE("harness.runtime.bad_settings_are_refused") {

@@ -43,7 +43,8 @@ void run_self(const char* argument, const std::string& output) {
 
 }  // namespace
 
-MEMCERT_CASE("benchmark.harness.empty", "[.][benchmark]", "") {
+// It names a requirement because reading one is part of what every conformance case costs.
+MEMCERT_CASE("benchmark.harness.empty", "[.][benchmark]", "DEVMEM-001") {
   Child child = fork_child("child", meet_parent);
   child.meet("here");
   CHECK(child.join_any_ending() == Ending::exited(0));
