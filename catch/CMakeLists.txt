@@ -23,6 +23,13 @@ memcert_optimize_files(1 common/document.cpp common/json.cpp common/toml.cpp)
 target_link_libraries(memcert_common PUBLIC memcert::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                      PRIVATE memcert::toml nlohmann_json::nlohmann_json)
 
+# One precompiled header serves the harness, the memory layer and every case binary.
+add_library(memcert_case_header OBJECT "${MEMCERT_EMPTY_SOURCE}")
+target_include_directories(memcert_case_header PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(memcert_case_header PRIVATE Catch2::Catch2 memcert::fmt Threads::Threads)
+target_precompile_headers(memcert_case_header PRIVATE <memcert/memcert.hpp>)
+memcert_warnings(memcert_case_header)
+
 memcert_glob(gpu_sources gpu/*.cpp)
 memcert_add_library(memcert_gpu ${gpu_sources})
 memcert_compile_as_one(memcert_gpu)
@@ -34,6 +41,7 @@ memcert_glob(harness_sources harness/*.cpp main.cpp)
 memcert_add_library(memcert_harness ${harness_sources})
 # A program may bring a main of its own, and links the heap's kernels only if it uses them.
 memcert_compile_as_one(memcert_harness main.cpp harness/heap_blocks.cpp)
+target_precompile_headers(memcert_harness REUSE_FROM memcert_case_header)
 memcert_optimize_files(2 harness/contents.cpp) # it loops over every byte of a block
 target_link_libraries(memcert_harness PUBLIC memcert_gpu memcert_kernels memcert_common Catch2::Catch2)
 
@@ -46,6 +54,7 @@ target_link_libraries(memcert_kernels PRIVATE "$<LINK_ONLY:memcert_gpu>")
 memcert_glob(memory_sources memory/*.cpp)
 memcert_add_library(memcert_memory ${memory_sources})
 memcert_compile_as_one(memcert_memory)
+target_precompile_headers(memcert_memory REUSE_FROM memcert_case_header)
 target_link_libraries(memcert_memory PUBLIC memcert_harness)
 
 # A __managed__ variable can start the runtime as its binary loads, so each lives in a module that a case opens.
@@ -66,10 +75,3 @@ endforeach()
 
 add_library(memcert_case_libraries INTERFACE)
 target_link_libraries(memcert_case_libraries INTERFACE memcert_memory memcert_harness)
-
-# One precompiled header serves every case binary.
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/empty.cpp" CONTENT "")
-add_library(memcert_case_header OBJECT "${PROJECT_BINARY_DIR}/generated/empty.cpp")
-target_link_libraries(memcert_case_header PRIVATE memcert_case_libraries)
-target_precompile_headers(memcert_case_header PRIVATE <memcert/memcert.hpp>)
-memcert_warnings(memcert_case_header)

@@ -23,6 +23,10 @@ add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1
 add_link_options("LINKER:--enable-new-dtags")
 add_link_options("LINKER:--gc-sections")
 
+# For a target that only holds a precompiled header.
+set(MEMCERT_EMPTY_SOURCE "${PROJECT_BINARY_DIR}/generated/empty.cpp")
+file(CONFIGURE OUTPUT "${MEMCERT_EMPTY_SOURCE}" CONTENT "")
+
 # memcert_warnings(<target>)
 function(memcert_warnings target)
   set(flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor -Woverloaded-virtual
@@ -47,10 +51,10 @@ function(memcert_optimize target level)
 endfunction()
 
 # memcert_optimize_files(<level> <source>...)
-# The same for single files, which are then compiled apart from their target's unit.
+# The same for single files, which are then compiled apart from their target's unit and precompiled header.
 function(memcert_optimize_files level)
   if(NOT CMAKE_BUILD_TYPE)
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O${level})
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O${level} SKIP_PRECOMPILE_HEADERS ON)
   endif()
 endfunction()
 

@@ -3,6 +3,14 @@
 
 add_subdirectory(ptx)
 
+# One precompiled header serves the core, the front and every module of faults.
+add_library(memcert_reference_header OBJECT "${MEMCERT_EMPTY_SOURCE}")
+target_include_directories(memcert_reference_header PRIVATE . ptx/include)
+target_link_libraries(memcert_reference_header PRIVATE Threads::Threads)
+target_precompile_headers(memcert_reference_header PRIVATE core/fault.hpp)
+set_target_properties(memcert_reference_header PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+memcert_warnings(memcert_reference_header)
+
 # memcert_reference_objects(<target> <source>...)
 # Object libraries, since entry points register themselves and nothing refers to them.
 function(memcert_reference_objects target)
@@ -13,6 +21,7 @@ function(memcert_reference_objects target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   memcert_warnings(${target})
   memcert_compile_as_one(${target})
+  target_precompile_headers(${target} REUSE_FROM memcert_reference_header)
 endfunction()
 
 memcert_glob(core_sources core/*.cpp)
@@ -52,13 +61,6 @@ function(memcert_reference_client target)
   memcert_warnings(${target})
 endfunction()
 
-# One precompiled header serves every module of faults.
-add_library(memcert_fault_header OBJECT "${PROJECT_BINARY_DIR}/generated/empty.cpp")
-target_include_directories(memcert_fault_header PRIVATE . ptx/include)
-target_precompile_headers(memcert_fault_header PRIVATE core/fault.hpp)
-set_target_properties(memcert_fault_header PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
-memcert_warnings(memcert_fault_header)
-
 memcert_glob(fault_sources faults/*.cpp)
 list(TRANSFORM fault_sources REPLACE "^.*/faults/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE fault_features)
 list(REMOVE_DUPLICATES fault_features)
@@ -68,7 +70,7 @@ foreach(feature IN LISTS fault_features)
   add_library(${module} MODULE ${sources})
   memcert_reference_client(${module})
   memcert_compile_as_one(${module})
-  target_precompile_headers(${module} REUSE_FROM memcert_fault_header)
+  target_precompile_headers(${module} REUSE_FROM memcert_reference_header)
   target_link_options(${module} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/faults/symbols.map")
   set_target_properties(${module} PROPERTIES
     VISIBILITY_INLINES_HIDDEN ON DEFINE_SYMBOL ""
@@ -77,9 +79,10 @@ foreach(feature IN LISTS fault_features)
   list(APPEND fault_modules ${module})
 endforeach()
 
-add_executable(memcert-describe-reference describe.cpp)
+# An object library, since a program's own files cannot use a header that was precompiled for a shared library.
+memcert_reference_objects(memcert_reference_describe describe.cpp)
+add_executable(memcert-describe-reference $<TARGET_OBJECTS:memcert_reference_describe>)
 memcert_reference_client(memcert-describe-reference)
-target_link_libraries(memcert-describe-reference PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(memcert-describe-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_custom_command(OUTPUT "${MEMCERT_SHARE_DIR}/reference.json"
   COMMAND "${CMAKE_COMMAND}" -E env --modify "LD_LIBRARY_PATH=path_list_prepend:${MEMCERT_REFERENCE_DIR}"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <iomanip>
 #include <iostream>
 #include <map>
-#include <nlohmann/json.hpp>
-#include <span>
+#include <sstream>
 
 #include "core/entry.hpp"
 #include "core/fault.hpp"
@@ -15,16 +15,51 @@
 namespace memcert::reference {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// JSON as text. Every string here is a literal of ours, and a JSON library would be a fortieth of the whole build.
+using Json = std::string;
 
-Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+Json in_quotes(std::string_view text) {
+  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
+    throw std::runtime_error("this text must be one line: " + std::string(text));
+  }
+  std::ostringstream json;
+  json << std::quoted(text);
+  return json.str();
+}
+
+Json text_or_null(std::string_view text) { return text.empty() ? "null" : in_quotes(text); }
+
+Json joined(const std::vector<Json>& parts, std::string_view separator) {
+  Json all;
+  for (const Json& part : parts) {
+    all.append(all.empty() ? "" : separator).append(part);
+  }
+  return all;
+}
+
+Json object(std::initializer_list<std::pair<std::string_view, Json>> members) {
+  std::vector<Json> parts;
+  for (const auto& [key, value] : members) {
+    parts.push_back(in_quotes(key) + ": " + value);
+  }
+  return "{" + joined(parts, ", ") + "}";
+}
+
+Json list_of_texts(const std::vector<std::string_view>& texts) {
+  std::vector<Json> parts(texts.size());
+  std::ranges::transform(texts, parts.begin(), in_quotes);
+  return "[" + joined(parts, ", ") + "]";
+}
+
+Json list_in_lines(const std::vector<Json>& items) { return "[\n" + joined(items, ",\n") + "\n]"; }
 
 Json sorted_by_name(const std::map<std::string, Json>& items) {
-  Json list = Json::array();
+  std::vector<Json> list;
+  list.reserve(items.size());
   for (const auto& [name, item] : items) {
     list.push_back(item);
   }
-  return list;
+  return list_in_lines(list);
 }
 
 Json describe_faults() {
@@ -36,14 +71,14 @@ Json describe_faults() {
   }
   std::map<std::string, Json> items;
   for (const Fault& fault : faults()) {
-    const Json item{{"name", fault.name},
-                    {"description", fault.description},
-                    {"kind", fault.kind == FaultKind::code ? "code" : "behaviour"},
-                    {"report", text_or_null(fault.report)},
-                    {"hooks", fault.hooks},
-                    {"occasion", occasions.at(static_cast<std::size_t>(fault.occasion))},
-                    {"symptom", symptoms.at(static_cast<std::size_t>(fault.symptom))},
-                    {"profile", text_or_null(fault.profile)}};
+    const Json item = object({{"name", in_quotes(fault.name)},
+                              {"description", in_quotes(fault.description)},
+                              {"kind", in_quotes(fault.kind == FaultKind::code ? "code" : "behaviour")},
+                              {"report", text_or_null(fault.report)},
+                              {"hooks", list_of_texts(fault.hooks)},
+                              {"occasion", in_quotes(occasions.at(static_cast<std::size_t>(fault.occasion)))},
+                              {"symptom", in_quotes(symptoms.at(static_cast<std::size_t>(fault.symptom)))},
+                              {"profile", text_or_null(fault.profile)}});
     if (!items.emplace(fault.name, item).second) {
       throw std::runtime_error("two faults are named " + std::string(fault.name));
     }
@@ -58,30 +93,31 @@ Json describe_mutations() {
   for (const EntryPoint* entry : entry_points()) {
     for (const Mutation mutation : mutations) {
       const std::string name = mutation_name(mutation, *entry);
-      items[name] = {{"name", name},
-                     {"description", entry->name() + std::string(effects.at(static_cast<std::size_t>(mutation)))},
-                     {"entry", entry->name()},
-                     {"needs_error", mutation != Mutation::no_op}};
+      const std::string effect = effects.at(static_cast<std::size_t>(mutation));
+      items[name] = object({{"name", in_quotes(name)},
+                            {"description", in_quotes(entry->name() + effect)},
+                            {"entry", in_quotes(entry->name())},
+                            {"needs_error", mutation != Mutation::no_op ? "true" : "false"}});
     }
   }
   return sorted_by_name(items);
 }
 
 Json describe_profiles() {
-  Json list = Json::array();
+  std::vector<Json> list;
   for (const Profile* profile : profiles()) {
-    list.push_back({{"name", profile->name}, {"description", profile->description}});
+    list.push_back(object({{"name", in_quotes(profile->name)}, {"description", in_quotes(profile->description)}}));
   }
-  return list;
+  return list_in_lines(list);
 }
 
 void write_description(const std::string& path) {
-  const Json all{{"format", 1},
-                 {"faults", describe_faults()},
-                 {"mutations", describe_mutations()},
-                 {"profiles", describe_profiles()}};
+  const Json all = object({{"format", "1"},
+                           {"faults", describe_faults()},
+                           {"mutations", describe_mutations()},
+                           {"profiles", describe_profiles()}});
   std::ofstream file(path);
-  if (!(file << all.dump(2) << '\n' << std::flush)) {
+  if (!(file << all << '\n' << std::flush)) {
     throw std::runtime_error("cannot write " + path);
   }
 }
