@@ -45,6 +45,9 @@ find_hipcc() {
   first_program "${HIP_PATH:+$HIP_PATH/bin/hipcc}" "${ROCM_PATH:+$ROCM_PATH/bin/hipcc}" hipcc /opt/rocm/bin/hipcc
 }
 
+# On NVIDIA's platform hipcc is only a wrapper of nvcc.
+have_hipcc_for_amd() { find_hipcc >/dev/null && [[ ${HIP_PLATFORM:-} != nvidia ]]; }
+
 # nvcc_version NVCC
 nvcc_version() { "$1" --version | sed -n 's/.*release \([0-9.]*\),.*/\1/p'; }
 
