@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/lock.hpp"
+#include "core/own_files.hpp"
 #include "core/settings.hpp"
 
 namespace memcert::reference {
@@ -23,13 +24,6 @@ void note_module_problem(const std::string& problem) {
   module_problem() = problem;
 }
 
-std::string fault_folder() {
-  Dl_info library{};
-  const bool found = ::dladdr(reinterpret_cast<void*>(&fault_folder), &library) != 0;
-  const std::string path = found ? library.dli_fname : "";
-  return path.substr(0, path.rfind('/') + 1) + "../faults/";
-}
-
 // A module is never closed, since its faults stay registered.
 void load_module(const std::string& path) {
   if (::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
@@ -40,7 +34,7 @@ void load_module(const std::string& path) {
 }  // namespace
 
 void load_all_faults() {
-  const std::string folder = fault_folder();
+  const std::string folder = sibling_folder("faults");
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), &::closedir);
   if (!listing) {
     note_module_problem("there is no folder " + folder);
@@ -64,7 +58,7 @@ void load_wanted_faults() {
   if (wanted.empty() || feature == "mutate") {
     return;
   }
-  if (const std::string path = fault_folder() + feature + ".so"; ::access(path.c_str(), F_OK) == 0) {
+  if (const std::string path = sibling_folder("faults") + feature + ".so"; ::access(path.c_str(), F_OK) == 0) {
     load_module(path);
   } else {
     load_all_faults();

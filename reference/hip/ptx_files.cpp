@@ -1,27 +1,17 @@
 #include "hip/ptx_files.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
 #include <sstream>
 
+#include "core/own_files.hpp"
 #include "core/settings.hpp"
 #include "core/status.hpp"
 
 namespace memcert::reference::front {
 namespace {
-
-// Found as the library loads: asking later would take the loader's lock under the runtime's.
-const std::string* const own_folder = [] {
-  Dl_info library{};
-  std::error_code unknown;
-  const bool found = ::dladdr(reinterpret_cast<void*>(&read_ptx_with), &library) != 0;
-  const std::filesystem::path file = std::filesystem::canonical(found ? library.dli_fname : "", unknown);
-  return new std::string(file.parent_path().parent_path() / "ptx");
-}();
 
 std::vector<std::filesystem::path> ptx_files() {
   std::vector<std::filesystem::path> files;
@@ -32,7 +22,7 @@ std::vector<std::filesystem::path> ptx_files() {
     }
   }
   std::error_code absent;
-  const std::set<std::filesystem::path> own(std::filesystem::directory_iterator(*own_folder, absent), {});
+  const std::set<std::filesystem::path> own(std::filesystem::directory_iterator(sibling_folder("ptx"), absent), {});
   files.insert(files.end(), own.begin(), own.end());
   return files;
 }

@@ -40,6 +40,18 @@ TEST_CASE("reference: a fault that cannot be loaded stops the runtime, and is no
   CHECK(ending.said("failed: cudaErrorInitializationError"));
 }
 
+TEST_CASE("reference: a link to the library finds its faults") {
+  const std::string build = build_dir();
+  const std::filesystem::path links = build + "/selftest/reference/linked/reference";
+  std::filesystem::remove_all(links);
+  std::filesystem::create_directories(links);
+  for (const auto& library : std::filesystem::directory_iterator(build + "/lib/memcert/reference")) {
+    std::filesystem::create_symlink(library, links / library.path().filename());
+  }
+  CHECK(run_sample("sample-per-thread", {{"LD_LIBRARY_PATH", links}, {"MEMCERT_FAULT", "heap.overlap"}}).how ==
+        "exit 0");
+}
+
 TEST_CASE("reference: compressed or missing PTX names the nvcc option") {
   const Ending compressed = run_sample("sample-compressed");
   CHECK(compressed.said("is compressed. Build it with nvcc --no-compress"));

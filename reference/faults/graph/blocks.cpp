@@ -65,19 +65,27 @@ const RegisterFault<ForeignFreeNodeIgnored> foreign_free_node_ignored{{
     .hooks = {"add_free_node"},
 }};
 
-class FreeNodeMissesCapturedBlock : public Runtime {
+class RemembersCaptures : public Runtime {
  public:
   using Runtime::Runtime;
 
   GraphId end_capture(Stream& stream) override { return *captured_.insert(Runtime::end_capture(stream)).first; }
 
-  NodeId add_free_node(Graph& graph, Address address, NodeIds after) override {
-    require(!captured_.contains(graph.id));
-    return Runtime::add_free_node(graph, address, std::move(after));
-  }
+ protected:
+  [[nodiscard]] bool was_captured(const Graph& graph) const { return captured_.contains(graph.id); }
 
  private:
   std::set<GraphId> captured_;
+};
+
+class FreeNodeMissesCapturedBlock : public RemembersCaptures {
+ public:
+  using RemembersCaptures::RemembersCaptures;
+
+  NodeId add_free_node(Graph& graph, Address address, NodeIds after) override {
+    require(!was_captured(graph));
+    return Runtime::add_free_node(graph, address, std::move(after));
+  }
 };
 
 const RegisterFault<FreeNodeMissesCapturedBlock> free_node_misses_captured_block{{
@@ -88,21 +96,16 @@ const RegisterFault<FreeNodeMissesCapturedBlock> free_node_misses_captured_block
     .report = "https://github.com/ROCm/legacy-rocm-build/issues/6682",
 }};
 
-class FreeNodeKeepsCapturedBlock : public Runtime {
+class FreeNodeKeepsCapturedBlock : public RemembersCaptures {
  public:
-  using Runtime::Runtime;
-
-  GraphId end_capture(Stream& stream) override { return *captured_.insert(Runtime::end_capture(stream)).first; }
+  using RemembersCaptures::RemembersCaptures;
 
   NodeId add_free_node(Graph& graph, Address address, NodeIds after) override {
-    if (captured_.contains(graph.id)) {
+    if (was_captured(graph)) {
       return add_node(graph, Work{Action{}}, std::move(after));
     }
     return Runtime::add_free_node(graph, address, std::move(after));
   }
-
- private:
-  std::set<GraphId> captured_;
 };
 
 const RegisterFault<FreeNodeKeepsCapturedBlock> free_node_keeps_captured_block{{

@@ -173,18 +173,21 @@ const RegisterFault<Leaking<Leak{.smallest = 32 * mib}>> large_blocks{{
     .name = "residue.large-blocks-not-cleared",
     .description = "Blocks of 32 MiB or more take a path that does not clear them between processes",
     .hooks = {"at_exit"},
+    .occasion = Occasion::second_process,
 }};
 
 const RegisterFault<Leaking<Leak{.largest = 16 * mib, .delay = 32 * mib}>> handed_out_later{{
     .name = "residue.dirty-pages-come-later",
     .description = "A stock of 32 MiB of cleared pages is used first, and then pages that nobody cleared",
     .hooks = {"at_exit"},
+    .occasion = Occasion::second_process,
 }};
 
 const RegisterFault<Leaking<Leak{.delay = 6 * gib}>> handed_out_last{{
     .name = "residue.dirty-pages-come-last",
     .description = "An earlier process's pages are not cleared, and are handed out when the device is nearly full",
     .hooks = {"at_exit"},
+    .occasion = Occasion::second_process,
 }};
 
 const RegisterFault<Leaking<Leak{.kind = Kind::heap}>> heap{{

@@ -23,12 +23,23 @@ const RegisterFault<GrantCoversFirstMapping> grant_covers_first_mapping{{
     .hooks = {"set_range_access"},
 }};
 
-class GrantRefusedForUnevenPiece : public Runtime {
+class LooksAtPieceBefore : public Runtime {
  public:
   using Runtime::Runtime;
 
+ protected:
+  // Null at the start of a reservation.
+  [[nodiscard]] AllocationPtr piece_before(Span range) {
+    return reservations().contains(range.address) ? nullptr : known().find(range.address - 1);
+  }
+};
+
+class GrantRefusedForUnevenPiece : public LooksAtPieceBefore {
+ public:
+  using LooksAtPieceBefore::LooksAtPieceBefore;
+
   void set_range_access(Span range, int device, Protection protection) override {
-    const AllocationPtr before = reservations().contains(range.address) ? nullptr : known().find(range.address - 1);
+    const AllocationPtr before = piece_before(range);
     require(!before || before->size == range.size);
     Runtime::set_range_access(range, device, protection);
   }
@@ -42,13 +53,13 @@ const RegisterFault<GrantRefusedForUnevenPiece> grant_refused_for_uneven_piece{{
     .report = "https://github.com/ROCm/rocm-systems/issues/2516",
 }};
 
-class UnevenPieceWipesNeighbour : public Runtime {
+class UnevenPieceWipesNeighbour : public LooksAtPieceBefore {
  public:
-  using Runtime::Runtime;
+  using LooksAtPieceBefore::LooksAtPieceBefore;
 
   void set_range_access(Span range, int device, Protection protection) override {
     Runtime::set_range_access(range, device, protection);
-    const AllocationPtr before = reservations().contains(range.address) ? nullptr : known().find(range.address - 1);
+    const AllocationPtr before = piece_before(range);
     if (before && before->size != range.size) {
       discard_pages(*before);
     }
@@ -61,14 +72,14 @@ const RegisterFault<UnevenPieceWipesNeighbour> uneven_piece_wipes_neighbour{{
     .hooks = {"set_range_access"},
 }};
 
-class RightsSpreadDownwards : public Runtime {
+class RightsSpreadDownwards : public LooksAtPieceBefore {
  public:
-  using Runtime::Runtime;
+  using LooksAtPieceBefore::LooksAtPieceBefore;
 
   void set_range_access(Span range, int device, Protection protection) override {
     Runtime::set_range_access(range, device, protection);
-    const AllocationPtr below = known().find(range.address - 1);
-    if (below && below->kind == Kind::vmm && !reservations().contains(range.address)) {
+    const AllocationPtr below = piece_before(range);
+    if (below && below->kind == Kind::vmm) {
       Runtime::set_range_access({below->address, below->size}, device, protection);
     }
   }
