@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -40,6 +41,9 @@ ExitStatus try_plan(const Arguments& arguments) {
   const MemoryPlan plan = parse_plan(text, path);
   if (const auto reason = plan.unsupported()) {
     throw InputError{fmt::format("{}: {}", path, *reason)};
+  }
+  if (std::ranges::all_of(plan.methods, [](const PlannedMethod& method) { return method.buffers.empty(); })) {
+    throw InputError{fmt::format("{}: no method has a buffer, so there is nothing to try", path)};
   }
   check_host_has_room(plan, processes);
 

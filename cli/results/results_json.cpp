@@ -184,6 +184,10 @@ Results read_results(const Value& document) {
       .nodes = read_each(document.items_at("nodes"), read_node),
   };
   results.certified = read_certified(document, results.machine);
+  if (results.certified && !results.obstacles.empty()) {
+    document.at("certified")
+        .refuse("the run is called certified beside reasons why it is not, so this file has been altered");
+  }
   if (const Value* suite = document.find("suite")) {
     results.suite_version = suite->text_at("version");
     results.suite_commit = suite->text_at("commit");

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "judge/certification.hpp"
 #include "judge/selection.hpp"
 #include "judge/waivers.hpp"
 #include "support.hpp"
@@ -90,6 +91,14 @@ TEST_CASE("cli input: a results file cannot call a reference run certified") {
   CHECK(read_text(certified).certified);
   CHECK_THROWS_WITH(read_text(replaced(certified, R"("kind": "vendor")", R"("kind": "reference")")),
                     ContainsSubstring("cannot be certified"));
+}
+
+TEST_CASE("cli input: a results file cannot be certified beside reasons why it is not") {
+  Results failed = vendor_run({judged("heap.a", Verdict::fail)});
+  certify(failed);
+  CHECK_FALSE(read_text(to_json(results_value(failed))).certified);
+  failed.certified = true;
+  CHECK_THROWS_WITH(read_text(to_json(results_value(failed))), ContainsSubstring("beside reasons why it is not"));
 }
 
 TEST_CASE("cli input: the members that the contract names are enough") {

@@ -115,6 +115,12 @@ TEST_CASE("memory.plan_command.runs_a_plan_as_a_case") {
   CHECK(run_plan("size = 5000", {"--processes", "2"}, {}, "share_arenas = true\n").status == 0);
 }
 
+TEST_CASE("memory.plan_command.refuses_a_plan_without_buffers") {
+  const ScratchFolder folder;
+  write_file_atomically(folder / "plan.toml", "format = 1\n[[method]]\nname = 'idle'\n");
+  check_finished(run_program(folder, "memcert", {"plan", folder / "plan.toml"}), 2, "no method has a buffer");
+}
+
 TEST_CASE("memory.plan_command.reads_a_pipe") {
   const ScratchFolder folder;
   Words command = fixture_command(folder, {});
