@@ -148,14 +148,14 @@ bool is_container(const Value& value) {
   return value.kind() == Value::Kind::array || value.kind() == Value::Kind::table;
 }
 
-void write_value(std::string& out, const Value& value, Layout layout, std::size_t depth);
+void write_value(std::string& out, const Value& value, JsonLayout layout, std::size_t depth);
 
-void write_container(std::string& out, const Value& value, Layout layout, std::size_t depth) {
+void write_container(std::string& out, const Value& value, JsonLayout layout, std::size_t depth) {
   const bool table = value.kind() == Value::Kind::table;
   const std::vector<Value>& children = table ? value.members() : value.items();
   // A list of labels or a small record reads better on one line.
   const bool leaf = depth > 1 && std::ranges::none_of(children, is_container);
-  const bool spread = layout == Layout::indented && !children.empty() && !leaf;
+  const bool spread = layout == JsonLayout::indented && !children.empty() && !leaf;
   const auto new_line = [&out](std::size_t indent) { out.append("\n").append(2 * indent, ' '); };
 
   out += table ? '{' : '[';
@@ -177,7 +177,7 @@ void write_container(std::string& out, const Value& value, Layout layout, std::s
   out += table ? '}' : ']';
 }
 
-void write_value(std::string& out, const Value& value, Layout layout, std::size_t depth) {
+void write_value(std::string& out, const Value& value, JsonLayout layout, std::size_t depth) {
   switch (value.kind()) {
     case Value::Kind::null:
       out += "null";
@@ -215,7 +215,7 @@ Value parse_json(std::string_view text) {
   return Builder{text}.build();
 }
 
-std::string to_json(const Value& value, Layout layout) {
+std::string to_json(const Value& value, JsonLayout layout) {
   std::string out;
   write_value(out, value, layout, 0);
   return out += '\n';

@@ -138,7 +138,7 @@ std::string cases_as_json() {
                               {"line", std::uint64_t{info.where.line()}}}));
     }
   }
-  return to_json(cases, Layout::one_line);
+  return to_json(cases, JsonLayout::one_line);
 }
 
 std::string record_as_json(const CaseInfo& info, const Transcript& transcript, const Outcome& outcome) {
@@ -155,7 +155,7 @@ std::string record_as_json(const CaseInfo& info, const Transcript& transcript, c
                                {"findings", findings_of(outcome)},
                                {"output", transcript.output()}});
   add_reports(transcript, outcome, record);
-  return to_json(record, Layout::one_line);
+  return to_json(record, JsonLayout::one_line);
 }
 
 std::string to_json(const Survey& survey) {
@@ -192,7 +192,7 @@ std::string to_json(const Survey& survey) {
                                     {"integrated",
                                      survey.problem.empty() && !facts.capabilities.has(Capability::discrete_memory)}})},
            {"capabilities", capabilities}}),
-      Layout::one_line);
+      JsonLayout::one_line);
 }
 
 Survey parse_survey(const std::string& json, const std::string& source) {

@@ -183,6 +183,9 @@ Results Merger::finish() {
   const bool shards = joins_shards();
   if (shards) {
     require_every_shard();
+    if (!absent_.empty()) {
+      throw InputError("--absent is for the nodes of a fleet, and these runs are shards");
+    }
     merged_.selection.shard.reset();
   }
   for (const std::string& name : absent_) {

@@ -75,7 +75,7 @@ Journal::Replay Journal::replay(std::vector<CaseResult>& cases) const {
 }
 
 void Journal::append(const Value& entry) {
-  write_all(file_.get(), to_json(entry, Layout::one_line), path_);
+  write_all(file_.get(), to_json(entry, JsonLayout::one_line), path_);
   if (fdatasync(file_.get()) != 0) {
     throw_errno("cannot write " + path_);
   }

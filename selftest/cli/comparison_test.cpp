@@ -197,6 +197,15 @@ TEST_CASE("cli merge: a node that sent nothing makes the fleet incomplete") {
   CHECK(exit_status(fleet) == ExitStatus::incomplete);
 }
 
+TEST_CASE("cli merge: shards have no absent nodes") {
+  Merger merger{Merger::Parts::runs};
+  for (const std::uint64_t index : {1, 2, 3}) {
+    merger.add(shard(index), "part");
+  }
+  merger.add_absent("b");
+  CHECK_THROWS_WITH(merger.finish(), "--absent is for the nodes of a fleet, and these runs are shards");
+}
+
 TEST_CASE("cli merge: regressions are kept and a waiver that one shard uses is not reported") {
   std::vector parts{shard(1), shard(2, fail), shard(3)};
   for (Results& part : parts) {

@@ -139,9 +139,9 @@ template <typename Item>
 // Dates become texts in ISO form, and keys are put in lower case.
 [[nodiscard]] Value parse_toml(std::string_view text);
 
-enum class Layout : std::uint8_t { indented, one_line };
+enum class JsonLayout : std::uint8_t { indented, one_line };
 // Ends with a newline. Bytes that are not UTF-8 become U+FFFD.
-[[nodiscard]] std::string to_json(const Value& value, Layout layout = Layout::indented);
+[[nodiscard]] std::string to_json(const Value& value, JsonLayout layout = JsonLayout::indented);
 
 // A file's text, with its name for messages.
 struct Source {
