@@ -18,8 +18,6 @@ std::optional<hipDeviceAttribute_t> native_attribute(gpuDeviceAttr attribute) {
   switch (attribute) {
     case gpuDevAttrMultiProcessorCount:
       return hipDeviceAttributeMultiprocessorCount;
-    case gpuDevAttrMaxSharedMemoryPerBlock:
-      return hipDeviceAttributeMaxSharedMemoryPerBlock;
     case gpuDevAttrComputeMode:
       return hipDeviceAttributeComputeMode;
     case gpuDevAttrIntegrated:
@@ -34,8 +32,6 @@ std::optional<hipDeviceAttribute_t> native_attribute(gpuDeviceAttr attribute) {
       return hipDeviceAttributePageableMemoryAccess;
     case gpuDevAttrHostNativeAtomicSupported:
       return hipDeviceAttributeHostNativeAtomicSupported;
-    case gpuDevAttrCanUseHostPointerForRegisteredMem:
-      return hipDeviceAttributeCanUseHostPointerForRegisteredMem;
     case gpuDevAttrMemoryPoolsSupported:
       return hipDeviceAttributeMemoryPoolsSupported;
 #if !HIP_BEFORE(5, 3)
@@ -73,8 +69,6 @@ std::optional<cudaDeviceAttr> native_attribute(gpuDeviceAttr attribute) {
   switch (attribute) {
     case gpuDevAttrMultiProcessorCount:
       return cudaDevAttrMultiProcessorCount;
-    case gpuDevAttrMaxSharedMemoryPerBlock:
-      return cudaDevAttrMaxSharedMemoryPerBlock;
     case gpuDevAttrComputeMode:
       return cudaDevAttrComputeMode;
     case gpuDevAttrIntegrated:
@@ -93,8 +87,6 @@ std::optional<cudaDeviceAttr> native_attribute(gpuDeviceAttr attribute) {
       return cudaDevAttrHostRegisterSupported;
     case gpuDevAttrHostRegisterReadOnlySupported:
       return cudaDevAttrHostRegisterReadOnlySupported;
-    case gpuDevAttrCanUseHostPointerForRegisteredMem:
-      return cudaDevAttrCanUseHostPointerForRegisteredMem;
     case gpuDevAttrIpcEventSupport:
       return cudaDevAttrIpcEventSupport;
     case gpuDevAttrMemoryPoolsSupported:

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <catch2/internal/catch_test_failure_exception.hpp>
 
 #include "harness/worker.hpp"
 
@@ -26,6 +27,15 @@ class JudgingScope {
  private:
   Judging outer_;
 };
+
+// A miss in the block may be a mere `warn`. Were it to end the case, the checks after it would pass unjudged.
+void run_block(std::string requirement, bool only_observed, const std::function<void()>& checks) {
+  const JudgingScope scope{{.requirement = std::move(requirement), .observed = only_observed, .in_block = true}};
+  try {
+    checks();
+  } catch (const Catch::TestFailureException&) {  // NOLINT(bugprone-empty-catch): the miss has been reported
+  }
+}
 
 }  // namespace
 
@@ -71,15 +81,11 @@ void judge(std::string_view requirement, const std::function<void()>& checks) {
     setup_failed(fmt::format("the case judges {}, but does not name it among its requirements", requirement));
   }
   if (gate->applies) {
-    const JudgingScope scope{{.requirement = std::string{requirement}}};
-    checks();
+    run_block(std::string{requirement}, false, checks);
   }
 }
 
-void observed(const std::function<void()>& checks) {
-  const JudgingScope scope{{.requirement = judging().requirement, .observed = true}};
-  checks();
-}
+void observed(const std::function<void()>& checks) { run_block(judging().requirement, true, checks); }
 
 bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds limit) {
   const Clock::time_point give_up = Clock::now() + scaled(limit);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <catch2/internal/catch_test_failure_exception.hpp>
 
 #include "harness/catch_assertion.hpp"
 #include "harness/runtime_call.hpp"
@@ -76,9 +77,13 @@ void check_status(gpuError_t status, std::initializer_list<gpuError_t> allowed, 
 
 void require_success(gpuError_t status, std::string_view call, std::source_location where) {
   check_status(status, {gpuSuccess}, call, where);
-  if (status != gpuSuccess) {
-    end_part({.header = {.verdict = Verdict::pass}, .message = "a required call failed"});
+  if (status == gpuSuccess) {
+    return;
   }
+  if (judging().in_block) {
+    throw Catch::TestFailureException{};  // NOLINT(hicpp-exception-baseclass)
+  }
+  end_part({.header = {.verdict = Verdict::pass}, .message = "a required call failed"});
 }
 
 void check_refused(gpuError_t status, std::initializer_list<gpuError_t> usual, std::string_view call,

@@ -77,7 +77,9 @@ Outcome decide(const Transcript& transcript, const Standard& standard) {
         {.header = {.verdict = Verdict::broken, .time = Clock::now()}, .message = "the case checked nothing"});
   }
   if (!outcome.findings.empty()) {
-    const Report& decisive = *std::ranges::min_element(outcome.findings, {}, precedence);
+    // Reports that show only the first few must still show the one that decides.
+    std::ranges::stable_sort(outcome.findings, {}, precedence);
+    const Report& decisive = outcome.findings.front();
     outcome.verdict = decisive.header.verdict;
     outcome.reason = summarise(decisive);
     if (outcome.verdict == Verdict::skip) {

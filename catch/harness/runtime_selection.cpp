@@ -46,7 +46,7 @@ Survey probe_as_chosen(const Settings& chosen) {
     return probe(reference_environment());
   }
   Survey installed = probe({});
-  if (wants_vendor(chosen) || installed.reference || !installed.found_no_device || !sign_of_gpu("").empty()) {
+  if (!reference_may_stand_in(chosen, installed, "")) {
     return installed;
   }
   try {
@@ -89,6 +89,10 @@ std::string sign_of_gpu(const std::string& root) {
     }
   }
   return "";
+}
+
+bool reference_may_stand_in(const Settings& chosen, const Survey& installed, const std::string& root) {
+  return !wants_vendor(chosen) && !installed.reference && installed.found_no_device && sign_of_gpu(root).empty();
 }
 
 void apply_policy(const Settings& chosen, const std::string& gpu_sign, Survey& survey) {

@@ -17,6 +17,9 @@ namespace memcert {
 // A device node or PCI device that shows an NVIDIA or AMD GPU, or nothing. `root` is "" but for tests.
 [[nodiscard]] std::string sign_of_gpu(const std::string& root);
 
+// Only where the installed runtime finds no device, and the machine shows no sign of one.
+[[nodiscard]] bool reference_may_stand_in(const Settings& chosen, const Survey& installed, const std::string& root);
+
 // Why these settings forbid a run on this runtime, entered into the survey. Exposed for tests.
 void apply_policy(const Settings& chosen, const std::string& gpu_sign, Survey& survey);
 

@@ -49,6 +49,7 @@ void run_part(const std::function<void()>& body);
 struct Judging {
   std::string requirement;
   bool observed = false;
+  bool in_block = false;  // of judge() or observed(), where a missed REQUIRE ends only the block
 };
 
 [[nodiscard]] Judging& judging();

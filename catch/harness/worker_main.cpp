@@ -100,7 +100,7 @@ class Relay final : public Catch::StreamingReporterBase {
       return;
     }
     report_check(false, details_of(stats));
-    if (macro.starts_with("REQUIRE") || macro == "FAIL") {
+    if ((macro.starts_with("REQUIRE") || macro == "FAIL") && !judging().in_block) {
       report_end(Verdict::pass, {});
     }
   }

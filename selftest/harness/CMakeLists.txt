@@ -7,6 +7,14 @@ memcert_glob(fixture_sources fixtures/*.cpp)
 memcert_add_case_binary(selftest-harness-fixtures ${fixture_sources})
 target_link_libraries(selftest-harness-fixtures PRIVATE memcert_selftest_support)
 
+# Any public header must go with any other.
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
+     "${PROJECT_SOURCE_DIR}/include/*.hpp")
+list(TRANSFORM public_headers REPLACE "(.+)" "#include <\\1>\n")
+string(JOIN "" all_includes ${public_headers})
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${all_includes}")
+target_sources(selftest-harness-fixtures PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp")
+
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 memcert_add_selftest(selftest-harness SOURCES ${test_sources} LIBRARIES memcert_harness nlohmann_json::nlohmann_json
                      DEPENDS selftest-harness-fixtures memcert_reference OWN_MAIN)

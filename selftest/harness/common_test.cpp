@@ -1,5 +1,4 @@
 #include <random>
-#include <tuple>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -74,15 +73,11 @@ TEST_CASE("common.spec.errors_name_line_and_cause") {
 
 TEST_CASE("common.spec.one_requirement_reads_as_in_the_whole_file") {
   const Words folders{source_dir() + "/spec"};
-  const auto fields = [](const Requirement& each) {
-    return std::tuple{each.text,       each.needs,     each.lacks,     each.reports,   each.untested,   each.cuda.level,
-                      each.cuda.since, each.cuda.note, each.hip.level, each.hip.since, each.hip.before, each.hip.note};
-  };
   const std::vector<Requirement> all = load_spec(folders.front());
   REQUIRE(all.size() > 500);
   for (const Requirement& requirement : all) {
     INFO(requirement.id);
-    CHECK((fields(find_requirement(folders, requirement.id)) == fields(requirement)));
+    CHECK((find_requirement(folders, requirement.id) == requirement));
   }
 }
 

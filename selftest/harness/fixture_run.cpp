@@ -78,6 +78,7 @@ CaseRecord read_record(const ScratchFolder& folder, const std::string& name) {
   }
   for (const auto& finding : json.at("findings")) {
     record.requirements.push_back(finding.at("requirement"));
+    record.finding_verdicts.push_back(finding.at("verdict"));
   }
   for (const auto& note : json.at("notes")) {
     record.notes.push_back(note.at("value"));

@@ -36,8 +36,9 @@ struct CaseRecord {
   std::string output;
   std::string skip_kind;
   Words requirements;  // of the findings
-  Words notes;         // their values
-  Words timeline;      // "role event detail"
+  Words finding_verdicts;
+  Words notes;     // their values
+  Words timeline;  // "role event detail"
   Words benchmarks;
 };
 

@@ -28,6 +28,19 @@ TEST_CASE("harness.runtime.signs_of_a_gpu") {
   CHECK(sign_of_gpu(root.path()) == "/dev/kfd");
 }
 
+TEST_CASE("harness.runtime.reference_stands_in_only_on_a_machine_without_a_gpu") {
+  const ScratchFolder root;
+  Survey installed;
+  installed.problem = "built without this GPU's architecture";
+  CHECK_FALSE(reference_may_stand_in({}, installed, root.path()));
+  installed.found_no_device = true;
+  CHECK(reference_may_stand_in({}, installed, root.path()));
+  CHECK_FALSE(reference_may_stand_in({.runtime = RuntimeChoice::vendor}, installed, root.path()));
+  CHECK_FALSE(reference_may_stand_in({.require_gpu = true}, installed, root.path()));
+  std::filesystem::create_directories(root / "dev/nvidiactl");
+  CHECK_FALSE(reference_may_stand_in({}, installed, root.path()));
+}
+
 TEST_CASE("harness.runtime.gpu_with_a_broken_driver_is_named") {
   Survey survey;
   survey.problem = "error 35";

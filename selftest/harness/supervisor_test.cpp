@@ -17,11 +17,13 @@ using Catch::Matchers::ContainsSubstring;
 // A case that runs until it is killed.
 class StayingCase {
  public:
-  StayingCase(const ScratchFolder& folder, const std::string& name, const std::string& label)
+  StayingCase(const ScratchFolder& folder, const std::string& name, const std::string& label,
+              const std::string& profile = "")
       : pids_file_(folder / (label + ".pids")),
-        supervisor_(
-            fixture_command(folder, {name}, {"PIDS_FILE=" + pids_file_, "MEMCERT_PROBE_CACHE=" + folder / "probe"}),
-            folder / (label + ".log")) {}
+        supervisor_(fixture_command(folder, {name},
+                                    {"PIDS_FILE=" + pids_file_, "MEMCERT_PROBE_CACHE=" + folder / "probe",
+                                     "MEMCERT_DISRUPTIVE=1", "MEMCERT_PROFILE=" + profile}),
+                    folder / (label + ".log")) {}
 
   [[nodiscard]] bool has_started() const { return std::filesystem::exists(pids_file_); }
 
@@ -47,16 +49,27 @@ int run(const ScratchFolder& folder, const Words& arguments, const std::string& 
   return Started{fixture_command(folder, arguments, environment), folder / log}.wait();
 }
 
-void probe_into(const ScratchFolder& folder) { REQUIRE(run(folder, {"--memcert-probe"}, "probe") == 0); }
+void probe_into(const ScratchFolder& folder, const std::string& profile = "") {
+  REQUIRE(run(folder, {"--memcert-probe"}, "probe", {"MEMCERT_PROFILE=" + profile}) == 0);
+}
 
-bool outsider_can_take(const ScratchFolder& folder, const std::string& extension, const std::string& mode) {
+std::vector<std::filesystem::path> files_ending(const ScratchFolder& folder, const std::string& extension) {
+  std::vector<std::filesystem::path> files;
   for (const auto& entry : std::filesystem::directory_iterator{folder.path()}) {
     if (entry.path().extension() == extension) {
-      return Started{{"flock", "-n", mode, entry.path().string(), "true"}, folder / "flock.log"}.wait() == 0;
+      files.push_back(entry.path());
     }
   }
-  FAIL("there is no " << extension << " file");
-  return false;
+  return files;
+}
+
+// Any one of the files will do.
+bool outsider_can_take(const ScratchFolder& folder, const std::string& extension, const std::string& mode) {
+  const std::vector<std::filesystem::path> files = files_ending(folder, extension);
+  REQUIRE_FALSE(files.empty());
+  return std::ranges::any_of(files, [&](const std::filesystem::path& file) {
+    return Started{{"flock", "-n", mode, file.string(), "true"}, folder / "flock.log"}.wait() == 0;
+  });
 }
 
 std::size_t count_of(const std::string& text, const std::string& part) {
@@ -103,6 +116,39 @@ TEST_CASE("harness.lock.keeps_outsiders_out") {
     staying.signal(SIGKILL);
     CHECK(comes_true([&] { return outsider_can_take(folder, ".lock", "--exclusive"); }));
     CHECK(std::none_of(pids.begin() + 1, pids.end(), is_running));
+  }
+}
+
+TEST_CASE("harness.lock.is_held_alone_wherever_sharing_would_harm") {
+  for (const auto& [name, profile] :
+       {std::pair{"stays.disruptive", "discrete"}, {"stays.shared", "exclusive-process"}}) {
+    INFO(name);
+    const ScratchFolder folder;
+    probe_into(folder, profile);
+    const StayingCase staying{folder, name, "case", profile};
+    REQUIRE(comes_true([&] { return staying.has_started(); }));
+    CHECK_FALSE(outsider_can_take(folder, ".lock", "--shared"));
+  }
+}
+
+TEST_CASE("harness.lock.covers_every_device_only_for_a_multigpu_case") {
+  for (const auto& [name, locks] : {std::pair{"stays.shared", 1U}, {"stays.on_two", 2U}}) {
+    const ScratchFolder folder;
+    probe_into(folder, "two-gpus");
+    const StayingCase staying{folder, name, "case", "two-gpus"};
+    REQUIRE(comes_true([&] { return staying.has_started(); }));
+    CHECK(files_ending(folder, ".lock").size() == locks);
+    CHECK_FALSE(outsider_can_take(folder, ".lock", "--exclusive"));
+  }
+}
+
+TEST_CASE("harness.lock.is_open_to_other_users_whatever_the_umask") {
+  const ScratchFolder folder;
+  Words command = fixture_command(folder, {"verdict.passes"});
+  command.insert(command.begin(), {"sh", "-c", R"(umask 077 && exec "$0" "$@")"});
+  REQUIRE(Started{command, folder / "log"}.wait() == 0);
+  for (const char* extension : {".lock", ".turnstile"}) {
+    CHECK(std::filesystem::status(files_ending(folder, extension).at(0)).permissions() == std::filesystem::perms{0666});
   }
 }
 
@@ -155,7 +201,10 @@ TEST_CASE("harness.catch.whole_binary_gives_one_report_and_the_same_verdicts") {
   CHECK(count_of(report, "<skipped ") == 1);
   CHECK_THAT(report, ContainsSubstring("fail FIXTURE-001 in helper") && ContainsSubstring("children.cpp:"));
   for (const std::string& name : names) {
-    CHECK(read_record(folder, name).reason == run_fixture(name).reason);
+    const CaseRecord together = read_record(folder, name);
+    const CaseRecord alone = run_fixture(name);
+    CHECK(together.verdict == alone.verdict);
+    CHECK(together.reason == alone.reason);
   }
 }
 
@@ -171,7 +220,7 @@ TEST_CASE("harness.catch.children_print_no_summary") {
 TEST_CASE("harness.catch.listing_starts_no_runtime") {
   const ScratchFolder folder;
   const Words no_runtime{"MEMCERT_REQUIRE_GPU=1", "CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES="};
-  CHECK(run(folder, {"--list-tests", "[disruptive]"}, "list", no_runtime) == 0);
+  CHECK(run(folder, {"--list-tests", "[disruptive]~[.]"}, "list", no_runtime) == 0);
   CHECK_THAT(text_of(folder / "list"),
              ContainsSubstring("verdict.disruptive") && ContainsSubstring("1 matching test case"));
   CHECK(run(folder, {"--memcert-cases"}, "cases", no_runtime) == 0);

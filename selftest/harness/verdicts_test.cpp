@@ -78,6 +78,13 @@ TEST_CASE("harness.verdict.follows_the_level") {
   CHECK(judged.requirements == Words{"FIXTURE-001"});
 }
 
+TEST_CASE("harness.verdict.warnings_hide_no_failure") {
+  const CaseRecord record = run_fixture("verdict.fails_after_required_warnings");
+  CHECK(record.verdict == "fail");
+  CHECK(record.finding_verdicts == Words{"fail", "warn", "warn"});
+  CHECK(record.notes.empty());
+}
+
 TEST_CASE("harness.verdict.requirements_gate_the_case") {
   for (const auto& [fixture, kind] : {std::pair{"verdict.undefined", "undefined"},
                                       {"verdict.needs_capability", "capability"},

@@ -30,6 +30,7 @@ struct Basis {
   [[nodiscard]] bool covers(Version version) const {
     return (!since || version >= *since) && (!before || version < *before);
   }
+  bool operator==(const Basis&) const = default;
 };
 
 struct Requirement {
@@ -44,6 +45,7 @@ struct Requirement {
   Basis hip;
 
   [[nodiscard]] const Basis& basis(Vendor vendor) const { return vendor == Vendor::cuda ? cuda : hip; }
+  bool operator==(const Requirement&) const = default;
 };
 
 [[nodiscard]] std::span<const std::string_view> feature_labels();

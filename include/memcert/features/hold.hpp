@@ -52,6 +52,9 @@ class Hold {
   // A kernel's first launch may wait for the whole device, so it must come before the hold.
   static void load_kernels() {
     const DeviceMemory scratch = make_filled_memory(1_KiB, Pattern{0});
+    must(launch_nothing());
+    must(launch_flip(scratch, 512, 1));
+    must(launch_copy(byte_offset(scratch, 512), scratch, 512));
     must(compare(on_device(scratch, 1_KiB), Pattern{0}).status);
   }
 

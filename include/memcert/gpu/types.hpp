@@ -164,7 +164,6 @@ enum gpuStreamCaptureMode : int {
 // Translated to each vendor's numbers. One that the installed version lacks gives gpuErrorInvalidValue.
 enum gpuDeviceAttr : int {
   gpuDevAttrMultiProcessorCount,
-  gpuDevAttrMaxSharedMemoryPerBlock,
   gpuDevAttrComputeMode,
   gpuDevAttrIntegrated,
   gpuDevAttrCanMapHostMemory,
@@ -174,7 +173,6 @@ enum gpuDeviceAttr : int {
   gpuDevAttrHostNativeAtomicSupported,
   gpuDevAttrHostRegisterSupported,
   gpuDevAttrHostRegisterReadOnlySupported,
-  gpuDevAttrCanUseHostPointerForRegisteredMem,
   gpuDevAttrIpcEventSupport,
   gpuDevAttrMemoryPoolsSupported,
   gpuDevAttrMemoryPoolSupportedHandleTypes,

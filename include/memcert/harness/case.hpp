@@ -40,10 +40,11 @@ struct CaseRegistration {
 void note(std::string_view name, std::string_view value);
 
 // Runs `checks` as checks of another requirement that the case names, at that one's level. Where that requirement does
-// not apply to this runtime, they are not run.
+// not apply to this runtime, they are not run. A missed REQUIRE among them ends only them.
 void judge(std::string_view requirement, const std::function<void()>& checks);
 
-// Runs checks of a detail that is only observed, whatever the requirement's level: a miss is a `warn`.
+// Runs checks of a detail that is only observed, whatever the requirement's level: a miss is a `warn`, and a missed
+// REQUIRE ends only these checks.
 void observed(const std::function<void()>& checks);
 
 // Polls for something that no call can wait for, such as a dead process's memory. MEMCERT_TIMEOUT_SCALE scales the
