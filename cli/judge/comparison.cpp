@@ -36,15 +36,19 @@ std::optional<Change::Kind> classify(const CaseResult* before, const CaseResult&
   return std::nullopt;
 }
 
-// The samples of one run understate how far two runs differ, so all three tests must agree.
+// The samples of one run understate how far two runs differ, so intervals that are merely apart do not suffice. But a
+// few outliers can swell the deviation without bound, so intervals that are far apart do.
 bool slower_beyond_noise(const Benchmark& before, const Benchmark& after) {
   constexpr double least_share = 0.05;
   constexpr double deviations = 2;
+  constexpr double far_apart = 2;
   const bool is_rate = after.unit.ends_with("/s");
   const double loss = is_rate ? before.mean - after.mean : after.mean - before.mean;
-  const bool intervals_apart = is_rate ? after.high < before.low : after.low > before.high;
-  return intervals_apart && loss > deviations * std::hypot(before.stddev, after.stddev) &&
-         loss > least_share * before.mean;
+  const double top_of_lower = is_rate ? after.high : before.high;
+  const double foot_of_higher = is_rate ? before.low : after.low;
+  return foot_of_higher > far_apart * top_of_lower ||
+         (foot_of_higher > top_of_lower && loss > deviations * std::hypot(before.stddev, after.stddev) &&
+          loss > least_share * before.mean);
 }
 
 void note_slowdowns(const CaseResult& before, const CaseResult& after, std::vector<Change>& changes) {
@@ -99,6 +103,11 @@ Comparison compare(const Results& baseline, const Results& current, const std::s
   if (current.machine.unreachable()) {
     return comparison;  // nothing was learnt about the driver
   }
+  const bool compares_timings = same_device(baseline.machine, current.machine);
+  const auto is_timed = [](const CaseResult& result) { return !result.benchmarks.empty(); };
+  if (!compares_timings && std::ranges::any_of(current.cases, is_timed)) {
+    comparison.baseline += " (another device, so timings are not compared)";
+  }
   std::map<std::string_view, const CaseResult*> unmatched;
   for (const CaseResult& result : baseline.cases) {
     unmatched[result.name] = &result;
@@ -109,7 +118,7 @@ Comparison compare(const Results& baseline, const Results& current, const std::s
     if (const std::optional<Change::Kind> kind = classify(before, after)) {
       comparison.changes.push_back({*kind, after.name, standing(before), standing(&after)});
     }
-    if (before != nullptr && same_device(baseline.machine, current.machine)) {
+    if (before != nullptr && compares_timings) {
       note_slowdowns(*before, after, comparison.changes);
     }
   }

@@ -70,7 +70,8 @@ std::string benchmarks_section(const Results& results) {
   Rows rows;
   for (const auto& [group, benchmark] : by_group) {
     rows.push_back({benchmark->name, format_measure(benchmark->mean, benchmark->unit),
-                    "+/- " + format_measure(benchmark->stddev, benchmark->unit)});
+                    fmt::format("({} to {})", format_measure(benchmark->low, benchmark->unit),
+                                format_measure(benchmark->high, benchmark->unit))});
   }
   if (rows.empty()) {
     return {};

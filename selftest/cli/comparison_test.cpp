@@ -109,6 +109,22 @@ TEST_CASE("cli baseline: a slowdown is reported beyond the noise and on the same
   CHECK(exit_status(slower) == ExitStatus::good);
   slower.machine.device.uuid = "GPU-2";
   CHECK(changes_between(baseline, slower).empty());
+  CHECK(compare(baseline, slower, {}).baseline.ends_with("timings are not compared)"));
+  CHECK_FALSE(compare(baseline, baseline, {}).baseline.ends_with("timings are not compared)"));
+}
+
+TEST_CASE("cli baseline: outliers do not hide a large slowdown") {
+  const auto with_outliers = [](const std::string& unit, double mean) {
+    Results results = timed(unit, mean, 5 * mean);
+    Benchmark& figure = results.cases.front().benchmarks.front();
+    figure.low = mean * 0.5;
+    figure.high = mean * 1.5;
+    return results;
+  };
+  CHECK_FALSE(changes_between(with_outliers("ns", 100), with_outliers("ns", 1000)).empty());
+  CHECK_FALSE(changes_between(with_outliers("GB/s", 1000), with_outliers("GB/s", 100)).empty());
+  CHECK(changes_between(with_outliers("ns", 100), with_outliers("ns", 400)).empty());
+  CHECK(changes_between(with_outliers("ns", 1000), with_outliers("ns", 100)).empty());
 }
 
 TEST_CASE("cli merge: all the shards make one run that can be certified") {
