@@ -14,7 +14,7 @@ memcert_glob(logic_sources *.cpp)
 list(FILTER logic_sources EXCLUDE REGEX "/cli/(commands/[^/]*|main\\.cpp|command_line\\.cpp)$")
 add_library(memcert_cli_logic STATIC ${logic_sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
 target_include_directories(memcert_cli_logic PUBLIC .)
-target_link_libraries(memcert_cli_logic PUBLIC memcert_common)
+target_link_libraries(memcert_cli_logic PUBLIC memcert_common PRIVATE memcert_workload)
 memcert_warnings(memcert_cli_logic)
 memcert_compile_as_one(memcert_cli_logic)
 

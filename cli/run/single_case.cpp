@@ -85,8 +85,14 @@ ExitStatus run_single_case(const SingleCase& request) {
       result.requirements = record.requirements;
       add_attempt(result, std::move(record));
     } catch (const Interrupted& interruption) {
-      result.reason = results.stopped = fmt::format("the run was {}", interruption.what());
-      add_interruption(result);
+      request.while_running();
+      if (const std::string failure = request.failure_so_far(); !failure.empty()) {
+        add_attempt(result, {.verdict = Verdict::fail,
+                             .reason = fmt::format("{}; then the run was {}", failure, interruption.what())});
+      } else {
+        result.reason = results.stopped = fmt::format("the run was {}", interruption.what());
+        add_interruption(result);
+      }
     }
   }
   results.seconds = running.seconds();

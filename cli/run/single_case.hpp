@@ -16,6 +16,8 @@ struct SingleCase {
   std::string out;          // the folder for the reports; empty for none
   bool overwrite = false;
   std::function<void()> while_running = [] {};  // called ten times a second, and once after the case has ended
+  // Asked if the run is interrupted: a failure that the case has already told of, or nothing.
+  std::function<std::string()> failure_so_far = [] { return std::string{}; };
 };
 
 // Checks the machine, runs the case, and prints and writes the reports of a run.

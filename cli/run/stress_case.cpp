@@ -11,6 +11,7 @@
 #include "io/files.hpp"
 #include "io/text.hpp"
 #include "run/single_case.hpp"
+#include "workload/replay_file.hpp"
 
 namespace memcert::cli {
 
@@ -38,12 +39,19 @@ ExitStatus run_stress_case(const std::string& name, Environment environment, con
       print({buffer.data(), static_cast<std::size_t>(size)});
     }
   };
+  const auto announced_defect = [&log_path] {
+    const std::string progress = read_file(log_path, most_json_bytes);
+    const std::size_t line = progress.find(fmt::format("\n{}", stress::defect_announcement));
+    const std::size_t words = line + 1 + stress::defect_announcement.size();
+    return line == std::string::npos ? "" : printable(first_line(progress.substr(words)));
+  };
   return run_single_case({.binary = "memcert-stress",
                           .name = name,
                           .environment = std::move(environment),
                           .out = out,
                           .overwrite = arguments.has("--overwrite"),
-                          .while_running = show_progress});
+                          .while_running = show_progress,
+                          .failure_so_far = announced_defect});
 }
 
 }  // namespace memcert::cli

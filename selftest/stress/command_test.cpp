@@ -76,6 +76,7 @@ TEST_CASE("stress: a worker's bad ending is a finding, and the program of a whol
              ContainsSubstring("crash at") && ContainsSubstring("exited with status 1; thread 0 was in exit"));
   here.compile_defect();
   here.run_defect(0);
+  here.run_defect(2, {{"CUDA_VISIBLE_DEVICES", "-1"}, {"HIP_VISIBLE_DEVICES", "-1"}});
 }
 
 TEST_CASE("stress: a replay is shrunk only on request") {
@@ -89,6 +90,52 @@ TEST_CASE("stress: a replay is shrunk only on request") {
   CHECK_THAT(here.memcert(1, command, fault), ContainsSubstring("A replayed workload. It failed in 1 of 1"));
   command.insert(command.end(), {"--shrink-seconds", "100"});
   CHECK_THAT(here.memcert(1, command, fault), ContainsSubstring("Shrunk from 5 operations to 4. It failed in 1 of 1"));
+}
+
+TEST_CASE("stress: a defect that needs what is only observed is a warning, and the run goes on") {
+  const Workplace here;
+  Environment fault{{"MEMCERT_FAULT", "host.unaligned-registration-shifted"}, {"MEMCERT_STRICT", "0"}};
+  const std::string replay = here.path("out/defect.replay");
+  CHECK_THAT(here.memcert(0, {"stress", "--episodes", "1", "--seed", "4", "--out", here.path("out")}, fault),
+             ContainsSubstring("registering a part of a page (HOST-015)") &&
+                 ContainsSubstring("No other defect in 1 episode,") && ContainsSubstring("stress.generated: warn"));
+  CHECK_THAT(here.memcert(0, {"replay", replay, "--attempts", "1"}, fault), ContainsSubstring("stress.replay: warn"));
+  fault["MEMCERT_STRICT"] = "1";
+  here.memcert(1, {"replay", replay, "--attempts", "1"}, fault);
+}
+
+TEST_CASE("stress: an unpromised step excuses no defect that shows without it") {
+  const Workplace here;
+  write_file_atomically(here.path("mixed.replay"),
+                        "memcert-replay 1\nstart process=0\nallocate process=0 block=1 kind=own_pool bytes=7\n"
+                        "free process=0 block=1\ncounters process=0 kind=own_pool\n"
+                        "allocate process=0 block=0 kind=device bytes=7\n"
+                        "set process=0 block=0 via=blocking bytes=7 value=1\n"
+                        "verify process=0 block=0 via=kernel bytes=7\n");
+  here.memcert(1, {"replay", here.path("mixed.replay"), "--attempts", "1"},
+               {{"MEMCERT_FAULT", "devmem.set-skips-last-bytes"}});
+}
+
+TEST_CASE("stress: a replay whose accounting went unjudged does not pass") {
+  const Workplace here;
+  // Nothing comes back under the fault, so the figure is watched until it has moved too often.
+  write_file_atomically(here.path("leak.replay"),
+                        "memcert-replay 1\nstart process=0\nmark process=0\nstart process=1\n"
+                        "allocate process=1 block=0 kind=device bytes=400000000\nkill process=1\nbalance process=0\n");
+  CHECK_THAT(here.memcert(3, {"replay", here.path("leak.replay"), "--attempts", "3"},
+                          {{"MEMCERT_FAULT", "accounting.dead-process-keeps-memory"}, {"MEMCERT_PROFILE", "noisy"}}),
+             ContainsSubstring("accounting was not judged"));
+}
+
+TEST_CASE("stress: an interruption loses neither the defect nor the shrinking so far") {
+  const Workplace here;
+  const std::string script = R"sh("$0" stress --seed 16 --episodes 50 --out "$1" >"$1.log" & run=$!
+    until grep -q '^Defect: ' "$1.log" && [ "$(grep -cv '^#' "$1/defect.replay")" -le 13 ]; do sleep 0.01; done
+    kill $run; wait $run)sh";
+  const Environment never_done{{"MEMCERT_FAULT", "heap.overlap"}, {"MEMCERT_STRESS_ATTEMPTS", "1000000"}};
+  here.expect(1, {"sh", "-c", script, selftest::build_dir() + "/bin/memcert", here.path("out")}, never_done);
+  CHECK_THAT(read_file(here.path("out/results.json"), 1_MiB),
+             ContainsSubstring(R"("verdict": "fail")") && ContainsSubstring("then the run was interrupted"));
 }
 
 TEST_CASE("stress: an earlier defect is replaced only on request") {

@@ -107,6 +107,35 @@ TEST_CASE("stress model: it adds the waits and closes that the vendors require")
         Calls{Call::wait_for_device, Call::fill_by_host});
 }
 
+TEST_CASE("stress model: it knows what an operation relies on") {
+  const auto relied_on = [](const std::string& lines) {
+    return in_words(premises_of(workload_of("start process=0; start process=1;" + lines), Traits::of_any_device()));
+  };
+  CHECK(relied_on("allocate process=0 block=0 kind=registered bytes=8192").empty());
+  CHECK(relied_on("allocate process=0 block=0 kind=registered bytes=8192 value=8").ends_with("(HOST-015)"));
+  CHECK(relied_on("allocate process=0 block=0 kind=registered bytes=8191").ends_with("(HOST-015)"));
+
+  const std::string imported = "allocate process=0 block=0 kind=own_pool bytes=8; import process=1 block=1 source=0;";
+  CHECK(relied_on(imported + "counters process=0 kind=own_pool").empty());
+  CHECK(relied_on(imported + "close process=1 block=1; import process=1 block=2 source=0") ==
+        "importing a pool's block again after freeing it");
+  CHECK(relied_on(imported + "free process=0 block=0; counters process=0 kind=own_pool") ==
+        "an ordinary free of a pool's block (POOL-008), and a pool's counters after an ordinary free");
+}
+
+TEST_CASE("stress generator: it uses every premise, and can do without them all") {
+  Traits careful = Traits::of_any_device();
+  careful.avoided.set();
+  Premises used;
+  for (std::uint64_t seed = 1; seed <= 42; ++seed) {
+    used |= premises_of(generate(seed, 0, 400, Traits::of_any_device()), Traits::of_any_device());
+    const Workload workload = generate(seed, 0, 400, careful);
+    CHECK(workload.size() >= 400);
+    CHECK(in_words(premises_of(workload, Traits::of_any_device())).empty());
+  }
+  CHECK(in_words(~used).empty());
+}
+
 TEST_CASE("stress model: only independent operations run side by side") {
   const auto run_together = [](const std::string& second) {
     const Script script =

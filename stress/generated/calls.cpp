@@ -73,7 +73,7 @@ constexpr Definition definitions[]{
          size_t pitch = 0;
          MUST(gpuMallocPitch(&block[step.block], &pitch, step.bytes, step.value));
          EXPECT(pitch >= step.bytes);
-         claim_range(step.block, pitch * (step.value - 1) + step.bytes, 256);
+         claim_range(step.block, pitch * (step.value - 1) + step.bytes, step.offset);
          MUST(gpuMemset2D(block[step.block], pitch, 0, step.bytes, step.value));
          MUST(gpuStreamSynchronize(nullptr))),
     CALL(allocate_managed, MUST(gpuMallocManaged(&block[step.block], step.bytes, gpuMemAttachGlobal))),

@@ -3,14 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <chrono>
 
 #include <fmt/core.h>
 
+#include "generated/defect_files.hpp"
 #include "generated/episode.hpp"
-#include "generated/standalone.hpp"
 #include "memcert/common/errors.hpp"
+#include "memcert/common/installation.hpp"
+#include "memcert/common/spec.hpp"
 #include "memcert/memcert.hpp"
 #include "workload/generator.hpp"
 #include "workload/model.hpp"
@@ -24,6 +25,9 @@ constexpr double seconds_between_reports = 2;
 
 // One step by a neighbour looks like a leak, but does not come back at the same operation again and again.
 constexpr unsigned accounting_confirmations = 2;
+
+// For telling whether a defect needs an unpromised premise.
+constexpr unsigned weighing_attempts = 3;
 
 class Timer {
  public:
@@ -40,8 +44,28 @@ Traits traits_for(const Campaign& campaign) {
           .version = runtime().version,
           .capabilities = runtime().capabilities,
           .processes = static_cast<unsigned>(campaign.processes),
-          .budget = std::min<std::size_t>(campaign.budget, runtime().total_bytes / 2)};
+          .budget = std::min<std::size_t>(campaign.budget, runtime().total_bytes / 2),
+          .host_page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE))};
 }
+
+Premises unpromised_here() {
+  if (settings().strict) {
+    return {};
+  }
+  const std::array folders{Installation::of_this_program().spec_dir()};
+  return unpromised_premises([&folders](std::string_view id) {
+    const Basis basis = find_requirement(folders, id).basis(runtime().vendor);
+    return (basis.level == Level::documented || basis.level == Level::essential) && basis.covers(runtime().version);
+  });
+}
+
+struct Defect {
+  Workload workload;
+  Finding finding;
+  std::string story;
+  std::optional<unsigned> failures = std::nullopt;  // among the campaign's attempts
+  Premises needs{};                                 // unpromised ones, without which it does not show
+};
 
 std::string describe(const Finding& finding, const Workload& workload) {
   const std::string place = finding.operation < workload.size()
@@ -53,7 +77,8 @@ std::string describe(const Finding& finding, const Workload& workload) {
 
 class Runner {
  public:
-  explicit Runner(const Campaign& campaign) : campaign_(campaign), traits_(traits_for(campaign)) {
+  explicit Runner(const Campaign& campaign)
+      : campaign_(campaign), traits_(traits_for(campaign)), files_(campaign.folder) {
     if (!campaign.log.empty()) {
       log_.reset(::open(campaign.log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
       if (!log_) {
@@ -63,23 +88,31 @@ class Runner {
   }
 
   void generate_and_run() {
-    remove_earlier_defect();
+    files_.remove_earlier();
     const Timer timer;
     const auto goes_on = [&] {
       return (campaign_.episodes == 0 || episodes_ < campaign_.episodes) &&
              (campaign_.seconds == 0 || timer.seconds() < static_cast<double>(campaign_.seconds));
     };
-    do {
-      const Workload workload = generate(campaign_.seed, episodes_, campaign_.operations, traits_);
+    for (bool owed = true; owed || goes_on();) {
+      Workload workload = generate(campaign_.seed, episodes_, campaign_.operations, traits_);
       const Finding finding = judge(workload);
-      if (finding.is_defect()) {
-        note("found after", fmt::format("{:.1f} s", timer.seconds()));
-        report_defect(workload, finding);
+      owed = finding.is_defect();
+      if (!owed) {
+        report_progress(
+            fmt::format("{:.0f} s: {} episodes, {} operations, no defect", timer.seconds(), episodes_, operations_));
+        continue;
+      }
+      note("found after", fmt::format("{:.1f} s", timer.seconds()));
+      const std::string origin = fmt::format("Seed {}, episode {}.", campaign_.seed, episodes_);
+      const Premises needs = report({.workload = std::move(workload), .finding = finding, .story = origin});
+      if (needs.none()) {
         return;
       }
-      report_progress(
-          fmt::format("{:.0f} s: {} episodes, {} operations, no defect", timer.seconds(), episodes_, operations_));
-    } while (goes_on());
+      // A warning must hide nothing, so the episode is drawn again without its cause.
+      traits_.avoided |= needs;
+      --episodes_;
+    }
     conclude();
   }
 
@@ -101,13 +134,13 @@ class Runner {
     if (!first) {
       say(fmt::format("The workload failed in 0 of {} attempts.", episodes_));
       conclude();
+      // The file may be all about a leak, which noise can hide.
+      if (figures_unjudged_ != 0) {
+        inconclusive("somebody else kept moving the free figure, so the workload's accounting was not judged");
+      }
       return;
     }
-    if (campaign_.shrink_seconds == 0) {
-      publish(workload, *first, "A replayed workload.", failures);
-    } else {
-      shrink_and_publish(workload, *first, "A replayed workload.");
-    }
+    report({.workload = workload, .finding = *first, .story = "A replayed workload.", .failures = failures});
   }
 
  private:
@@ -163,7 +196,7 @@ class Runner {
         fmt::format("{} episode{}, {} operations, {} readings of the free figure judged and {} left unjudged for noise",
                     episodes_, episodes_ == 1 ? "" : "s", operations_, figures_judged_, figures_unjudged_);
     note("stress", summary);
-    say("No defect in " + summary + ".");
+    say(fmt::format("No {}defect in {}.", traits_.avoided.any() ? "other " : "", summary));
     if (cut_short_ != 0) {
       const std::string shortage =
           fmt::format("{} of {} episodes ran out of memory; the last: {}", cut_short_, episodes_, last_shortage_);
@@ -176,84 +209,118 @@ class Runner {
     CHECK(operations_ > 0);
   }
 
-  void report_defect(const Workload& found, const Finding& finding) {
-    const std::string origin = fmt::format("Seed {}, episode {}.", campaign_.seed, episodes_);
-    say(fmt::format("{} Found {}", origin, describe(finding, found)));
-    save(found, origin + '\n' + describe(finding, found));  // in case the shrinking is interrupted
-    if (campaign_.shrink_seconds == 0) {
-      publish(found, finding, origin, std::nullopt);
-    } else {
-      shrink_and_publish(found, finding, origin);
+  // Gives the unpromised premises that the defect needs. With none, it has failed the case.
+  Premises report(Defect defect) {
+    say(fmt::format("{} Found {}", defect.story, describe(defect.finding, defect.workload)));
+    save(defect);
+    if (const std::string names = files_.names(traits_); !names.empty()) {
+      say("Saved " + names);
+    }
+    weigh(defect);
+    if (defect.needs.none()) {
+      say(std::string{defect_announcement} + describe(defect.finding, defect.workload));
+    }
+    if (campaign_.shrink_seconds != 0) {
+      cut_down(defect);
+      defect.needs &= premises_of(defect.workload, traits_);
+    }
+    publish(defect);
+    return defect.needs;
+  }
+
+  // A defect needs unpromised premises if it shows every time with them, and never without. One that comes and goes
+  // cannot be laid to them.
+  void weigh(Defect& defect) {
+    const Workload ran = cut_after(defect.workload, defect.finding.operation);
+    const Premises doubtful = premises_of(ran, traits_) & unpromised_;
+    if (doubtful.none()) {
+      return;
+    }
+    Traits careful = traits_;
+    careful.avoided = unpromised_;
+    const Workload promised = legal_part(ran, careful);
+    for (unsigned count = 0; count < weighing_attempts && !promised.empty(); ++count) {
+      if (const Finding again = attempt(promised); again.symptom == defect.finding.symptom) {
+        if (campaign_.shrink_seconds != 0) {
+          defect.workload = promised;
+          defect.finding = again;
+          traits_ = careful;
+        }
+        return;
+      }
+    }
+    if (failures_of(ran, defect.finding.symptom, weighing_attempts) == weighing_attempts) {
+      defect.needs = doubtful;
     }
   }
 
-  void shrink_and_publish(const Workload& found, Finding finding, const std::string& origin) {
+  [[nodiscard]] unsigned failures_of(const Workload& workload, Symptom symptom, std::uint64_t attempts) const {
+    unsigned failures = 0;
+    for (std::uint64_t count = 0; count < attempts; ++count) {
+      failures += attempt(workload).symptom == symptom ? 1 : 0;
+    }
+    return failures;
+  }
+
+  void cut_down(Defect& defect) {
     const Timer timer;
+    const std::size_t length = defect.workload.size();
     const Trial trial = [&](const Workload& candidate) -> std::optional<std::size_t> {
       const Finding outcome = attempt(candidate);
-      if (outcome.symptom != finding.symptom) {
+      if (outcome.symptom != defect.finding.symptom) {
         return std::nullopt;
       }
-      finding = outcome;
-      report_progress(fmt::format("shrinking: {} operations", std::min(outcome.operation + 1, candidate.size())));
+      defect.workload = cut_after(candidate, outcome.operation);
+      defect.finding = outcome;
+      save(defect);  // the shrinking may be interrupted
+      report_progress(fmt::format("shrinking: {} operations", defect.workload.size()));
       return outcome.operation;
     };
     const auto out_of_time = [&] { return timer.seconds() > static_cast<double>(campaign_.shrink_seconds); };
-    const Workload shrunk = shrink(found, finding.operation, traits_, trial, out_of_time);
-    const std::string story = fmt::format("{} Shrunk from {} operations to {}{}.", origin, found.size(), shrunk.size(),
-                                          out_of_time() ? ", when the time for that ran out" : "");
-    unsigned failures = 0;
-    for (std::uint64_t count = 0; count < campaign_.attempts; ++count) {
-      failures += attempt(shrunk).symptom == finding.symptom ? 1 : 0;
-    }
-    publish(shrunk, finding, story, failures);
+    defect.workload = shrink(defect.workload, defect.finding.operation, traits_, trial, out_of_time);
+    defect.story += fmt::format(" Shrunk from {} operations to {}{}.", length, defect.workload.size(),
+                                out_of_time() ? ", when the time for that ran out" : "");
+    defect.failures = failures_of(defect.workload, defect.finding.symptom, campaign_.attempts);
   }
 
-  void publish(const Workload& workload, const Finding& finding, std::string story,
-               std::optional<unsigned> failures) const {
-    if (failures) {
-      story += fmt::format(" It failed in {} of {} attempts.", *failures, campaign_.attempts);
-      note("reproduced", fmt::format("{} of {}", *failures, campaign_.attempts));
+  void publish(Defect defect) const {
+    std::string reason = describe(defect.finding, defect.workload);
+    if (defect.failures) {
+      defect.story += fmt::format(" It failed in {} of {} attempts.", *defect.failures, campaign_.attempts);
+      note("reproduced", fmt::format("{} of {}", *defect.failures, campaign_.attempts));
     }
-    const std::string remarks = fmt::format("{} {}: {}\n{}", to_string(traits_.vendor), to_string(traits_.version),
-                                            describe(finding, workload), story);
-    note("symptom", to_string(finding.symptom));
-    say(story);
-    if (constexpr std::size_t most_shown = 40; workload.size() <= most_shown) {
-      note("replay file", format_replay(workload, ""));
-      for (const Operation& operation : workload) {
+    if (defect.needs.any()) {
+      const std::string needs = "what the vendor does not promise: " + in_words(defect.needs);
+      defect.story += fmt::format(" It needs {}.", needs);
+      reason += "; it needs " + needs;
+    }
+    note("symptom", to_string(defect.finding.symptom));
+    say(defect.story);
+    if (constexpr std::size_t most_shown = 40; defect.workload.size() <= most_shown) {
+      note("replay file", format_replay(defect.workload, ""));
+      for (const Operation& operation : defect.workload) {
         say("  " + to_string(operation));
       }
     }
-    save(workload, remarks);
-    if (!campaign_.folder.empty()) {
-      say(fmt::format("Saved {} and {}", replay_path(), program_path()));
-    }
-    record_check(false, "a legal workload runs as the model says", describe(finding, workload));
-  }
-
-  [[nodiscard]] std::string replay_path() const { return campaign_.folder + "/defect.replay"; }
-  [[nodiscard]] std::string program_path() const {
-    return campaign_.folder + (traits_.is_cuda() ? "/defect.cu" : "/defect.hip");
-  }
-
-  void remove_earlier_defect() const {
-    for (const char* name : {"/defect.replay", "/defect.cu", "/defect.hip"}) {
-      if (!campaign_.folder.empty() && ::unlink((campaign_.folder + name).c_str()) != 0 && errno != ENOENT) {
-        throw_errno("cannot remove " + campaign_.folder + name);
-      }
+    save(defect);
+    const auto miss_the_check = [&reason] { record_check(false, "a legal workload runs as the model says", reason); };
+    if (defect.needs.any()) {
+      observed(miss_the_check);
+    } else {
+      miss_the_check();
     }
   }
 
-  void save(const Workload& workload, const std::string& remarks) const {
-    if (!campaign_.folder.empty()) {
-      write_file_atomically(replay_path(), format_replay(workload, remarks));
-      write_file_atomically(program_path(), standalone_program(workload, traits_, remarks));
-    }
+  void save(const Defect& defect) const {
+    files_.save(defect.workload, traits_,
+                fmt::format("{} {}: {}\n{}", to_string(traits_.vendor), to_string(traits_.version),
+                            describe(defect.finding, defect.workload), defect.story));
   }
 
   Campaign campaign_;
   Traits traits_;
+  Premises unpromised_ = unpromised_here();
+  DefectFiles files_;
   UniqueFd log_;
   Timer age_;
   double next_report_ = seconds_between_reports;

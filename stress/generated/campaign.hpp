@@ -1,6 +1,7 @@
 #pragma once
 
-// Runs episodes as the body of a case, and turns the first defect into the case's failure.
+// Runs episodes as the body of a case, and turns the first defect into the case's failure. One that needs what the
+// vendor does not promise is a warning, and the run goes on without that.
 
 #include <cstddef>
 #include <cstdint>

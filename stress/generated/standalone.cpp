@@ -124,8 +124,8 @@ std::string standalone_program(const Workload& workload, const Traits& traits, s
   heading += fmt::format("//\n//   {} -o defect && ./defect\n//\n",
                          traits.is_cuda() ? "nvcc defect.cu" : "hipcc -std=c++17 -pthread defect.hip");
   heading +=
-      "// It uses the first visible device, and exits with 1 if the defect shows. The story is in script(), at the "
-      "end.\n";
+      "// It uses the first visible device, and exits with 1 if the defect shows, or with 2 if it cannot run there.\n"
+      "// The story is in script(), at the end.\n";
   return heading + for_vendor(body, traits.vendor);
 }
 

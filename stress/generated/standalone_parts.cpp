@@ -32,14 +32,14 @@ constexpr ProgramPart frame{"script", R"(
 #include <thread>
 #include <vector>
 
-#define FAIL(...) (fprintf(stderr, __VA_ARGS__), fprintf(stderr, " (line %d)\n", __LINE__), _exit(1))
+#define FAIL(...) (fprintf(stderr, __VA_ARGS__), fprintf(stderr, " (line %d)\n", __LINE__), _exit(failure_status()))
 #define EXPECT(...) ((__VA_ARGS__) ? void() : FAIL("expected %s", #__VA_ARGS__))
-#define MUST(...) do { if (int status = (__VA_ARGS__)) FAIL("%s gave error %d", #__VA_ARGS__, status); } while (0)
+#define MUST(...) do { if (int status = screened(__VA_ARGS__)) FAIL("%s gave error %d", #__VA_ARGS__, status); } while (0)
 
 // Shared by all processes.
 struct Board {
   std::atomic<int> turns_ended;
-  std::atomic<bool> leaving[64];
+  std::atomic<bool> leaving[64], cannot_run;
   size_t marked_figure, noted_figure;
   gpuIpcMemHandle_t memory_handle[4096];
   gpuIpcEventHandle_t event_handle[64];
@@ -47,6 +47,14 @@ struct Board {
   int socket[2];
 };
 Board* board;
+
+// No driver or device for the first process, or no code for this GPU, is not the defect.
+int screened(int status) {
+  const bool no_device = board->turns_ended <= 1 && (status == 34 || status == 35 || status == 100);
+  if (no_device || status == 209 || status == 222) board->cannot_run = true;
+  return status;
+}
+int failure_status() { return board == MAP_FAILED || board->cannot_run ? 2 : 1; }
 
 // Each process's own.
 int device = 0;

@@ -34,6 +34,11 @@ Objection Model::try_apply(const Operation& operation) {
   if (const Objection objection = objection_to(operation, state_)) {
     return objection;
   }
+  const Premises premises = premises_of(operation, state_);
+  if ((premises & state_.traits.avoided).any()) {
+    return "the vendor does not promise what it relies on";
+  }
+  state_.relied_on |= premises;
   op_ = operation;
   footprint_ = {};
   if (op_.verb != Verb::start && !has_known_cost()) {
@@ -229,6 +234,14 @@ Workload legal_part(const Workload& workload, const Traits& traits) {
     }
   }
   return legal;
+}
+
+Premises premises_of(const Workload& workload, const Traits& traits) {
+  Model model{traits};
+  for (const Operation& operation : workload) {
+    static_cast<void>(model.try_apply(operation));  // one that is not allowed relies on nothing
+  }
+  return model.state().relied_on;
 }
 
 Script script_of(const Workload& workload, const Traits& traits) {

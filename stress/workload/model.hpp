@@ -125,6 +125,8 @@ class Model {
 // The operations that are still allowed when those that are not have been left out.
 [[nodiscard]] Workload legal_part(const Workload& workload, const Traits& traits);
 
+[[nodiscard]] Premises premises_of(const Workload& workload, const Traits& traits);
+
 // Throws InputError if the device does not allow an operation.
 [[nodiscard]] Script script_of(const Workload& workload, const Traits& traits);
 

@@ -10,11 +10,12 @@ namespace {
 
 constexpr std::size_t least_weighed_bytes = 128_MiB;
 
+// AMD promises none.
 std::size_t promised_alignment(Kind kind, const Traits& traits) {
-  if (is_heap(kind) || is_managed(kind)) {
-    return traits.is_cuda() && kind != Kind::heap_new ? 16 : 1;
+  if (!traits.is_cuda() || kind == Kind::heap_new || is_page_locked(kind) || is_stream_ordered(kind)) {
+    return 1;
   }
-  return is_page_locked(kind) || is_stream_ordered(kind) ? 1 : 256;
+  return is_heap(kind) || is_managed(kind) ? 16 : 256;
 }
 
 }  // namespace
@@ -65,6 +66,7 @@ void Model::allocate_by_kind() {
       step.call = Call::allocate_pitched;
       step.bytes = (op_.bytes + pitched_rows - 1) / pitched_rows;
       step.value = pitched_rows;
+      step.offset = promised_alignment(op_.kind, state_.traits);
       break;
     case Kind::managed:
       step.call = Call::allocate_managed;
@@ -246,6 +248,7 @@ void Model::import_block() {
     process().has_shared = true;
     state_.processes.at(exporter).has_shared = true;
   }
+  source.importers.set(op_.process);
   state_.used_blocks.set(op_.block);
   state_.blocks[op_.block] = {.kind = source.kind,
                               .process = op_.process,

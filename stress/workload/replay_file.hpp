@@ -17,4 +17,8 @@ inline constexpr std::size_t most_replay_bytes = 1_MiB;
 // Throws InputError with file, line and cause, also for an operation that no device would allow at its place.
 [[nodiscard]] Workload parse_replay(std::string_view text, const std::string& path);
 
+// Begins the line of a run's progress that tells of a defect, so that the command knows of it even if it is
+// interrupted.
+inline constexpr std::string_view defect_announcement = "Defect: ";
+
 }  // namespace memcert::stress

@@ -15,16 +15,6 @@ bool makes_block(const Operation& operation) {
 
 bool sizes_heap(const Operation& operation) { return operation.verb == Verb::start || operation.verb == Verb::reset; }
 
-// What followed the failure never ran, unless it ran beside it.
-Workload cut_after(Workload workload, std::size_t failed_at) {
-  std::size_t end = std::min(failed_at + 1, workload.size());
-  while (end < workload.size() && workload[end].together) {
-    ++end;
-  }
-  workload.resize(end);
-  return workload;
-}
-
 class Shrinker {
  public:
   Shrinker(Workload failing, const Traits& traits, Trial trial, std::function<bool()> out_of_time)
@@ -106,6 +96,15 @@ class Shrinker {
 };
 
 }  // namespace
+
+Workload cut_after(Workload workload, std::size_t failed_at) {
+  std::size_t end = std::min(failed_at + 1, workload.size());
+  while (end < workload.size() && workload[end].together) {
+    ++end;
+  }
+  workload.resize(end);
+  return workload;
+}
 
 Workload shrink(Workload failing, std::size_t failed_at, const Traits& traits, const Trial& trial,
                 const std::function<bool()>& out_of_time) {

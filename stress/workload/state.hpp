@@ -17,6 +17,7 @@
 #include "memcert/common/vendor.hpp"
 #include "workload/contents.hpp"
 #include "workload/operation.hpp"
+#include "workload/premises.hpp"
 
 namespace memcert::stress {
 
@@ -27,6 +28,8 @@ struct Traits {
   CapabilitySet capabilities;
   unsigned processes = most_live_processes;  // alive at once
   std::size_t budget = 0;                    // for all live blocks and raised heaps
+  std::size_t host_page_bytes = 4_KiB;
+  Premises avoided;  // no operation may rely on these
 
   // Allows whatever some device does.
   [[nodiscard]] static Traits of_any_device();
@@ -71,6 +74,7 @@ struct Block {
   Contents contents;
   std::optional<Lane> busy;  // the latest use, behind which all earlier ones are ordered
   unsigned exports = 0;
+  std::bitset<process_count> importers;  // past ones too
   bool since_mark = false;
 
   Place attached = Place::device;
@@ -118,6 +122,7 @@ struct State {
   std::bitset<process_count> used_processes;
   std::bitset<block_count> used_blocks;
   bool has_mark = false;
+  Premises relied_on;
 };
 
 [[nodiscard]] constexpr bool is_managed(Kind kind) { return kind == Kind::managed || kind == Kind::managed_host; }
