@@ -94,6 +94,8 @@ target_link_libraries(memcert_vendor_runtime INTERFACE "${MEMCERT_VENDOR_LIBRARY
 if(MEMCERT_VENDOR STREQUAL "cuda" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   include(CheckLinkerFlag)
   check_linker_flag(CXX -static-libstdc++ MEMCERT_STATIC_LIBSTDCXX)
+else()
+  set(MEMCERT_STATIC_LIBSTDCXX OFF) # over what an earlier configuration cached
 endif()
 
 # memcert_start_quickly(<target>)

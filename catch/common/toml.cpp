@@ -16,15 +16,19 @@ namespace {
 // toml++ limits the depth of brackets but not of dotted keys, and recurses once for each dot.
 void refuse_long_dotted_keys(std::string_view text) {
   constexpr std::size_t most_dots = 4 * most_nesting;  // leaves room for prose in a multi-line string
+  constexpr std::size_t most_in_a_line = 2000;         // wherever they stand, as triple quotes can mislead this scan
   std::uint32_t line = 1;
   std::size_t dots = 0;
+  std::size_t dots_in_line = 0;
   char closing = '\0';
   for (std::size_t index = 0; index < text.size(); ++index) {
     const char character = text[index];
     if (character == '\n') {
       ++line;
-      dots = 0;
+      dots = dots_in_line = 0;
       closing = '\0';
+    } else if (character == '.' && ++dots_in_line > most_in_a_line) {
+      throw DocumentError(line, fmt::format("the line has more than {} dots", most_in_a_line));
     } else if (closing == '"' && character == '\\' && text.substr(index + 1, 1) != "\n") {
       ++index;
     } else if (closing != '\0') {
@@ -33,6 +37,8 @@ void refuse_long_dotted_keys(std::string_view text) {
       closing = character;
     } else if (character == '#') {
       closing = '\n';
+    } else if (character == ',' || character == '=') {
+      dots = 0;
     } else if (character == '.' && ++dots > most_dots) {
       refuse_nesting(line);
     }

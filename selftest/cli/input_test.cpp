@@ -123,6 +123,9 @@ TEST_CASE("cli input: size and nesting are limited") {
   CHECK_THROWS_AS(parse_toml("a = " + nested(100'000)), DocumentError);
   CHECK_THROWS_WITH(parse_toml(replaced(std::string(20'000, 'a'), "a", "a.") + "a = 1"),
                     "values are nested more than 32 deep");
+  CHECK_THROWS_WITH(parse_toml(R"(x = {a = """ " """, )" + replaced(std::string(100'000, 'b'), "b", "b.") + "b = 1}"),
+                    "the line has more than 2000 dots");
+  CHECK(parse_toml("a = [" + replaced(std::string(500, 'x'), "x", "1.5, ") + "]").items_at("a").size() == 500);
   CHECK(parse_toml(fmt::format("a = '{0}' # {0}", std::string(1000, '.'))).text_at("a").size() == 1000);
   CHECK_THROWS_WITH(Source::load("/dev/zero", most_toml_bytes), "/dev/zero: larger than the limit of 1 MiB");
 }
