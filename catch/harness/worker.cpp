@@ -62,7 +62,7 @@ void end_part(Report finding) {
 }
 
 void run_part(const std::function<void()>& body) {
-  judging().in_block = false;  // a child may have been forked in one
+  judging().in_block = judging().block_ended = false;  // a child may have been forked in one
   // NOLINTBEGIN(bugprone-empty-catch): whoever threw these has reported why
   try {
     body();

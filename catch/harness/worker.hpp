@@ -49,7 +49,8 @@ void run_part(const std::function<void()>& body);
 struct Judging {
   std::string requirement;
   bool observed = false;
-  bool in_block = false;  // of judge() or observed(), where a missed REQUIRE ends only the block
+  bool in_block = false;     // of judge() or observed(), where a missed REQUIRE ends only the block
+  bool block_ended = false;  // so further misses in it are echoes
 };
 
 [[nodiscard]] Judging& judging();

@@ -89,7 +89,8 @@ class Relay final : public Catch::StreamingReporterBase {
 
   static void relay_miss(const Catch::AssertionStats& stats) {
     const Catch::AssertionResult& result = stats.assertionResult;
-    if (result.isOk()) {  // CHECK_NOFAIL, CHECKED_IF
+    // CHECK_NOFAIL and CHECKED_IF are no misses, and nor is a check through which a missed REQUIRE unwinds.
+    if (result.isOk() || judging().block_ended) {
       return;
     }
     const std::string macro{result.getTestMacroName()};
@@ -100,8 +101,11 @@ class Relay final : public Catch::StreamingReporterBase {
       return;
     }
     report_check(false, details_of(stats));
-    if ((macro.starts_with("REQUIRE") || macro == "FAIL") && !judging().in_block) {
-      report_end(Verdict::pass, {});
+    if (macro.starts_with("REQUIRE") || macro == "FAIL") {
+      judging().block_ended = judging().in_block;
+      if (!judging().in_block) {
+        report_end(Verdict::pass, {});
+      }
     }
   }
 };

@@ -81,7 +81,7 @@ TEST_CASE("harness.verdict.follows_the_level") {
 TEST_CASE("harness.verdict.warnings_hide_no_failure") {
   const CaseRecord record = run_fixture("verdict.fails_after_required_warnings");
   CHECK(record.verdict == "fail");
-  CHECK(record.finding_verdicts == Words{"fail", "warn", "warn"});
+  CHECK(record.finding_verdicts == Words{"fail", "warn", "warn", "warn", "warn"});
   CHECK(record.notes.empty());
 }
 
