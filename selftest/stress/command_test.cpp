@@ -99,7 +99,8 @@ TEST_CASE("stress: a defect that needs what is only observed is a warning, and t
   CHECK_THAT(here.memcert(0, {"stress", "--episodes", "1", "--seed", "4", "--out", here.path("out")}, fault),
              ContainsSubstring("registering a part of a page (HOST-015)") &&
                  ContainsSubstring("No other defect in 1 episode,") && ContainsSubstring("stress.generated: warn"));
-  CHECK_THAT(here.memcert(0, {"replay", replay, "--attempts", "1"}, fault), ContainsSubstring("stress.replay: warn"));
+  CHECK_THAT(here.memcert(0, {"replay", replay, "--attempts", "1"}, fault),
+             ContainsSubstring("stress.replay: warn") && ContainsSubstring("failed in 0 of 1 attempts without that"));
   fault["MEMCERT_STRICT"] = "1";
   here.memcert(1, {"replay", replay, "--attempts", "1"}, fault);
 }
@@ -111,18 +112,17 @@ TEST_CASE("stress: an unpromised step excuses no defect that shows without it") 
                         "free process=0 block=1\ncounters process=0 kind=own_pool\n"
                         "allocate process=0 block=0 kind=device bytes=7\n"
                         "set process=0 block=0 via=blocking bytes=7 value=1\n"
-                        "verify process=0 block=0 via=kernel bytes=7\n");
+                        "verify process=0 block=0 via=blocking bytes=7\n");
   here.memcert(1, {"replay", here.path("mixed.replay"), "--attempts", "1"},
                {{"MEMCERT_FAULT", "devmem.set-skips-last-bytes"}});
 }
 
 TEST_CASE("stress: a replay whose accounting went unjudged does not pass") {
   const Workplace here;
-  // Nothing comes back under the fault, so the figure is watched until it has moved too often.
   write_file_atomically(here.path("leak.replay"),
                         "memcert-replay 1\nstart process=0\nmark process=0\nstart process=1\n"
                         "allocate process=1 block=0 kind=device bytes=400000000\nkill process=1\nbalance process=0\n");
-  CHECK_THAT(here.memcert(3, {"replay", here.path("leak.replay"), "--attempts", "3"},
+  CHECK_THAT(here.memcert(3, {"replay", here.path("leak.replay")},
                           {{"MEMCERT_FAULT", "accounting.dead-process-keeps-memory"}, {"MEMCERT_PROFILE", "noisy"}}),
              ContainsSubstring("accounting was not judged"));
 }

@@ -123,6 +123,23 @@ TEST_CASE("stress model: it knows what an operation relies on") {
         "an ordinary free of a pool's block (POOL-008), and a pool's counters after an ordinary free");
 }
 
+TEST_CASE("stress model: doing without the premises keeps the checks") {
+  Traits careful = Traits::of_any_device();
+  careful.avoided.set();
+  CHECK(without_avoided(
+            workload_of(
+                "start process=0; allocate process=0 block=0 kind=registered bytes=5000 value=8;"
+                "fill process=0 block=0 via=async bytes=9; query process=0 block=0;"
+                "allocate process=0 block=1 kind=managed_host bytes=9; verify process=0 block=1 via=async bytes=9;"
+                "allocate process=0 block=2 kind=pool bytes=9; free process=0 block=2"),
+            careful) ==
+        workload_of(
+            "start process=0; allocate process=0 block=0 kind=registered bytes=8192;"
+            "fill process=0 block=0 via=async bytes=9 directed=1;"
+            "allocate process=0 block=1 kind=managed bytes=9; verify process=0 block=1 bytes=9 via=kernel directed=1;"
+            "allocate process=0 block=2 kind=pool bytes=9; free process=0 block=2 via=async"));
+}
+
 TEST_CASE("stress generator: it uses every premise, and can do without them all") {
   Traits careful = Traits::of_any_device();
   careful.avoided.set();

@@ -192,13 +192,13 @@ constexpr Definition definitions[]{
          verify_on_host(host.data(), step.bytes, pattern(step.owner, step.start))),
     CALL(inspect_by_copy,
          const Staging host(step.bytes, pattern(0, 0));
-         MUST(gpuMemcpyAsync(host.data(), at(step.block, step.offset), step.bytes, gpuMemcpyDefault, stream[step.stream]));
+         MUST(gpuMemcpyAsync(host.data(), at(step.block, step.offset), step.bytes, kind_of(step), stream[step.stream]));
          MUST(gpuStreamSynchronize(stream[step.stream]));
          expect_no_residue(host.data(), step.bytes, step.owner)),
     CALL(inspect_by_kernel,
          const Staging host(step.bytes, pattern(0, 0));
          MUST(launch_copy(heap_table, device_at(step.block, step.offset), step.bytes, stream[step.stream]));
-         MUST(gpuMemcpyAsync(host.data(), heap_table, step.bytes, gpuMemcpyDefault, stream[step.stream]));
+         MUST(gpuMemcpyAsync(host.data(), heap_table, step.bytes, gpuMemcpyDeviceToHost, stream[step.stream]));
          MUST(gpuStreamSynchronize(stream[step.stream]));
          expect_no_residue(host.data(), step.bytes, step.owner)),
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -116,31 +117,32 @@ class Runner {
     conclude();
   }
 
-  void replay(const Workload& workload) {
+  void replay(Workload workload) {
     try {
       static_cast<void>(script_of(workload, traits_));
     } catch (const InputError& error) {
       skip_case(error.what());
     }
-    std::optional<Finding> first;
-    unsigned failures = 0;
-    while (episodes_ < campaign_.attempts) {
-      if (const Finding finding = judge(workload); finding.is_defect()) {
-        first = first.value_or(finding);
-        ++failures;
+    for (auto defects = defects_of(workload); !defects.empty(); defects = defects_of(workload)) {
+      Premises needs;
+      for (auto& [symptom, defect] : defects) {
+        const Premises more = report(std::move(defect));
+        if (more.none()) {
+          return;
+        }
+        needs |= more;
       }
-      report_progress(fmt::format("{} of {} attempts failed", failures, episodes_));
+      // A warning must hide nothing, so the whole file runs again without its cause.
+      traits_.avoided |= needs;
+      workload = without_avoided(workload, traits_);
     }
-    if (!first) {
-      say(fmt::format("The workload failed in 0 of {} attempts.", episodes_));
-      conclude();
-      // The file may be all about a leak, which noise can hide.
-      if (figures_unjudged_ != 0) {
-        inconclusive("somebody else kept moving the free figure, so the workload's accounting was not judged");
-      }
-      return;
+    say(fmt::format("The workload failed in 0 of {} attempts{}.", episodes_,
+                    traits_.avoided.any() ? " without that" : ""));
+    conclude();
+    // The file may be all about a leak, which noise can hide.
+    if (figures_unjudged_ != 0) {
+      inconclusive("somebody else kept moving the free figure, so the workload's accounting was not judged");
     }
-    report({.workload = workload, .finding = *first, .story = "A replayed workload.", .failures = failures});
   }
 
  private:
@@ -178,6 +180,22 @@ class Runner {
       return {};
     }
     return finding;
+  }
+
+  // The first of each kind in the campaign's attempts, and how often that kind came.
+  std::map<Symptom, Defect> defects_of(const Workload& workload) {
+    std::map<Symptom, Defect> defects;
+    unsigned failures = 0;
+    for (episodes_ = cut_short_ = 0; episodes_ < campaign_.attempts;) {
+      if (const Finding finding = judge(workload); finding.is_defect()) {
+        const Defect first{.workload = workload, .finding = finding, .story = "A replayed workload."};
+        Defect& defect = defects.try_emplace(finding.symptom, first).first->second;
+        defect.failures = defect.failures.value_or(0) + 1;
+        ++failures;
+      }
+      report_progress(fmt::format("{} of {} attempts failed", failures, episodes_));
+    }
+    return defects;
   }
 
   [[nodiscard]] bool repeats(Workload workload, const Finding& finding) const {
@@ -228,8 +246,8 @@ class Runner {
     return defect.needs;
   }
 
-  // A defect needs unpromised premises if it shows every time with them, and never without. One that comes and goes
-  // cannot be laid to them.
+  // A defect needs unpromised premises if it shows every time with them, and all goes well without. One that comes and
+  // goes cannot be laid to them.
   void weigh(Defect& defect) {
     const Workload ran = cut_after(defect.workload, defect.finding.operation);
     const Premises doubtful = premises_of(ran, traits_) & unpromised_;
@@ -238,16 +256,19 @@ class Runner {
     }
     Traits careful = traits_;
     careful.avoided = unpromised_;
-    const Workload promised = legal_part(ran, careful);
-    for (unsigned count = 0; count < weighing_attempts && !promised.empty(); ++count) {
-      if (const Finding again = attempt(promised); again.symptom == defect.finding.symptom) {
-        if (campaign_.shrink_seconds != 0) {
-          defect.workload = promised;
-          defect.finding = again;
-          traits_ = careful;
-        }
-        return;
+    const Workload promised = without_avoided(ran, careful);
+    for (unsigned count = 0; count < weighing_attempts; ++count) {
+      const Finding again = attempt(promised);
+      if (again.symptom == Symptom::none) {
+        continue;
       }
+      // Another defect, or an attempt that was cut short, does not clear the rest of the workload either.
+      if (again.symptom == defect.finding.symptom && campaign_.shrink_seconds != 0) {
+        defect.workload = promised;
+        defect.finding = again;
+        traits_ = careful;
+      }
+      return;
     }
     if (failures_of(ran, defect.finding.symptom, weighing_attempts) == weighing_attempts) {
       defect.needs = doubtful;

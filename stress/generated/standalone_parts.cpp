@@ -557,7 +557,6 @@ size_t free_figure() {
   return available;
 }
 void await_figure(size_t reference, int64_t least, int64_t most, int patience_seconds) {
-  free_figure();  // memcert reads it once more, to tell whether somebody else moves it
   for (int poll = 0;; ++poll, usleep(10000)) {
     const long long taken = int64_t(reference) - int64_t(free_figure());
     if (taken >= least && taken <= most) return;

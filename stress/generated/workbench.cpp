@@ -295,21 +295,30 @@ std::size_t free_figure() {
 }
 
 // Our own processes are idle meanwhile, so a figure that keeps moving is somebody else's doing, and is not judged.
+// Memory may come back in many steps, though.
 void await_figure(std::size_t reference, std::int64_t least, std::int64_t most, int patience_seconds) {
   constexpr unsigned most_moves = 2;
+  constexpr unsigned later_looks = 3;
+  const bool awaits_return = least == INT64_MIN;
   const auto measure = [&] { return static_cast<std::int64_t>(reference) - static_cast<std::int64_t>(free_figure()); };
   std::int64_t taken = measure();
   unsigned moves = 0;
   const auto is_decided = [&] {
     const std::int64_t before = std::exchange(taken, measure());
-    moves += taken != before ? 1 : 0;
+    moves += taken > before || (taken < before && !awaits_return) ? 1 : 0;
     return (taken >= least && taken <= most) || moves > most_moves;
   };
   if (!eventually(is_decided, std::chrono::seconds{patience_seconds})) {
     miss(Symptom::accounting, fmt::format("the free figure fell by {} bytes, and should have fallen by {} {}", taken,
                                           taken < least ? "at least" : "at most", taken < least ? least : most));
   }
-  ++(moves > most_moves ? board->figures_unjudged : board->figures_judged);
+  // Noise can put one reading within the bounds by chance.
+  const unsigned earlier_moves = moves;
+  for (unsigned look = 0; look < later_looks; ++look) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    static_cast<void>(is_decided());  // only its count of moves matters now
+  }
+  ++(moves > std::min(earlier_moves, most_moves) ? board->figures_unjudged : board->figures_judged);
 }
 
 }  // namespace memcert::stress

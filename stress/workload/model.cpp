@@ -1,6 +1,7 @@
 #include "workload/model.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/core.h>
 
@@ -234,6 +235,23 @@ Workload legal_part(const Workload& workload, const Traits& traits) {
     }
   }
   return legal;
+}
+
+Workload without_avoided(const Workload& workload, const Traits& traits) {
+  Model model{traits};
+  Workload plain;
+  for (const Operation& operation : workload) {
+    std::vector<Operation> forms{operation};
+    if (!objection_to(operation, model.state())) {
+      std::ranges::copy(plainer_forms(operation, traits.host_page_bytes), std::back_inserter(forms));
+    }
+    const auto applied =
+        std::ranges::find_if(forms, [&model](const Operation& form) { return !model.try_apply(form); });
+    if (applied != forms.end()) {
+      plain.push_back(*applied);
+    }
+  }
+  return plain;
 }
 
 Premises premises_of(const Workload& workload, const Traits& traits) {

@@ -125,6 +125,10 @@ class Model {
 // The operations that are still allowed when those that are not have been left out.
 [[nodiscard]] Workload legal_part(const Workload& workload, const Traits& traits);
 
+// The same, but an operation that relies on an avoided premise is put in a plainer form where it has one. Dropping it
+// could drop the very check that shows a defect.
+[[nodiscard]] Workload without_avoided(const Workload& workload, const Traits& traits);
+
 [[nodiscard]] Premises premises_of(const Workload& workload, const Traits& traits);
 
 // Throws InputError if the device does not allow an operation.

@@ -145,6 +145,7 @@ void Model::inspect() {
         .stream = use_stream(op_.stream),
         .offset = op_.offset,
         .bytes = op_.bytes,
+        .direction = direction_of({.directed = true}, staging, block().kind),
         .owner = op_.process + 1});
 }
 

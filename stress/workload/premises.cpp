@@ -63,6 +63,9 @@ class PremiseFinder {
       case Verb::verify:
         in_access(state_.blocks.at(op_.block));
         break;
+      case Verb::inspect:
+        rely(Premise::copy_of_managed_memory, op_.via != Via::kernel && is_managed(state_.blocks.at(op_.block).kind));
+        break;
       case Verb::query:
         in_query(state_.blocks.at(op_.block));
         break;
@@ -132,6 +135,24 @@ class PremiseFinder {
 }  // namespace
 
 Premises premises_of(const Operation& operation, const State& state) { return PremiseFinder{operation, state}.find(); }
+
+std::vector<Operation> plainer_forms(const Operation& operation, std::size_t host_page_bytes) {
+  Operation plain = operation;
+  plain.directed = true;
+  plain.order = plain.order == Order::event ? Order::stream : plain.order;
+  if (plain.verb == Verb::allocate && plain.kind == Kind::registered) {
+    plain.value = 0;
+    plain.bytes = (plain.bytes + host_page_bytes - 1) / host_page_bytes * host_page_bytes;
+  } else if (plain.verb == Verb::allocate && plain.kind == Kind::managed_host) {
+    plain.kind = Kind::managed;
+  }
+  std::vector<Operation> forms{tidied(plain)};
+  for (const Via via : {Via::kernel, Via::async, Via::blocking}) {
+    plain.via = via;
+    forms.push_back(tidied(plain));
+  }
+  return forms;
+}
 
 Premises unpromised_premises(const std::function<bool(std::string_view)>& is_promised) {
   Premises unpromised;

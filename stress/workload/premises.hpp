@@ -2,6 +2,8 @@
 
 // What some legal operations rely on, though not every vendor promises it. The spec says who does. A defect that needs
 // an unpromised premise is a warning, as it is in a conformance case.
+//
+// FORK-006 and IPC-016 are no premises: per-thread streams, and opening the handle of a live block, are promised.
 
 #include <bitset>
 #include <cstddef>
@@ -9,6 +11,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "workload/operation.hpp"
 
@@ -44,6 +47,9 @@ using Premises = std::bitset<premise_count>;
 
 // The operation must be allowed in that state.
 [[nodiscard]] Premises premises_of(const Operation& operation, const State& state);
+
+// Operations of like effect that rely on less, the closest first. Not all need be allowed.
+[[nodiscard]] std::vector<Operation> plainer_forms(const Operation& operation, std::size_t host_page_bytes);
 
 // Those that no requirement states, and those whose requirement `is_promised` denies.
 [[nodiscard]] Premises unpromised_premises(const std::function<bool(std::string_view requirement)>& is_promised);
