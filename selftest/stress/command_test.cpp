@@ -92,6 +92,7 @@ TEST_CASE("stress: a replay is shrunk only on request") {
   CHECK_THAT(here.memcert(1, command, fault), ContainsSubstring("Shrunk from 5 operations to 4. It failed in 1 of 1"));
 }
 
+#ifndef MEMCERT_HIPCC_PATH  // AMD promises HOST-015
 TEST_CASE("stress: a defect that needs what is only observed is a warning, and the run goes on") {
   const Workplace here;
   Environment fault{{"MEMCERT_FAULT", "host.unaligned-registration-shifted"}, {"MEMCERT_STRICT", "0"}};
@@ -104,6 +105,7 @@ TEST_CASE("stress: a defect that needs what is only observed is a warning, and t
   fault["MEMCERT_STRICT"] = "1";
   here.memcert(1, {"replay", replay, "--attempts", "1"}, fault);
 }
+#endif
 
 TEST_CASE("stress: an unpromised step excuses no defect that shows without it") {
   const Workplace here;
