@@ -99,8 +99,8 @@ else()
 endif()
 
 # memcert_start_quickly(<target>)
-# Loading libstdc++ is a quarter of a program's start, and each case starts its program twice. So the target gets a copy
-# of its own, which nothing else sees. AMD's runtime and the sanitizers need the shared one, and some systems have no other.
+# Loading libstdc++ is a quarter of a program's start, and each case starts its program twice. So the target gets a
+# copy that nothing else sees. AMD's runtime and the sanitizers need the shared one, and some systems have no other.
 function(memcert_start_quickly target)
   if(MEMCERT_STATIC_LIBSTDCXX)
     target_link_options(${target} PRIVATE -static-libstdc++ "LINKER:--exclude-libs,libstdc++.a")
