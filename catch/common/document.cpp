@@ -175,6 +175,15 @@ const Value& Value::at(std::string_view key) const {
   return *member;
 }
 
+std::string Value::required_text(std::string_view key) const {
+  const Value& member = at(key);
+  const std::string_view words = trim(member.text());
+  if (words.empty()) {
+    member.refuse(fmt::format("'{}' is empty", key));
+  }
+  return std::string{words};
+}
+
 bool Value::boolean_at(std::string_view key) const {
   const Value* member = find(key);
   return member != nullptr && member->boolean();

@@ -113,11 +113,7 @@ PlannedBuffer read_buffer(const Value& table) {
 
 PlannedMethod read_method(const Value& table) {
   table.allow_only({"name", "buffer"});
-  const std::string_view name = trim(table.at("name").text());
-  if (name.empty()) {
-    table.at("name").refuse("'name' is empty");
-  }
-  return {.name = std::string{name},
+  return {.name = table.required_text("name"),
           .buffers = read_each(tables_at(table, "buffer", "[[method.buffer]]"), read_buffer)};
 }
 

@@ -24,14 +24,6 @@ std::string optional_text(const Value& table, std::string_view key) {
   return std::string{member != nullptr ? trim(member->text()) : ""};
 }
 
-std::string required_text(const Value& table, std::string_view key) {
-  std::string text = optional_text(table, key);
-  if (text.empty()) {
-    table.at(key).refuse(fmt::format("'{}' is empty", key));
-  }
-  return text;
-}
-
 std::vector<Capability> read_capabilities(const Value& table, std::string_view key) {
   std::vector<Capability> capabilities;
   for (const Value& name : table.items_at(key)) {
@@ -59,12 +51,12 @@ std::optional<Version> read_version(const Value& table, std::string_view key) {
 
 Basis read_basis(const Value& table) {
   table.allow_only({"level", "source", "note", "hardware", "since", "before"});
-  const auto* level = std::ranges::find(level_names, to_lower(required_text(table, "level")));
+  const auto* level = std::ranges::find(level_names, to_lower(table.required_text("level")));
   if (level == level_names.end()) {
     table.at("level").refuse(fmt::format("'level' must be one of: {}", fmt::join(level_names, ", ")));
   }
   return {.level = static_cast<Level>(level - level_names.begin()),
-          .source = required_text(table, "source"),
+          .source = table.required_text("source"),
           .note = optional_text(table, "note"),
           .hardware = optional_text(table, "hardware"),
           .since = read_version(table, "since"),
@@ -75,14 +67,14 @@ std::string feature_of(std::string_view id) { return to_lower(id.substr(0, id.rf
 
 Requirement read_requirement(const Value& table, const std::string& feature) {
   table.allow_only({"id", "text", "needs", "lacks", "reports", "untested", "cuda", "hip"});
-  const std::string id = required_text(table, "id");
+  const std::string id = table.required_text("id");
   if (feature_of(id) != feature || id.size() <= feature.size() + 1) {
     table.at("id").refuse(
         fmt::format("the id '{}' must be the feature '{}', a hyphen and a number", printable(id), feature));
   }
   return {.id = id,
           .feature = feature,
-          .text = required_text(table, "text"),
+          .text = table.required_text("text"),
           .needs = read_capabilities(table, "needs"),
           .lacks = read_capabilities(table, "lacks"),
           .reports = table.texts_at("reports"),
@@ -94,7 +86,7 @@ Requirement read_requirement(const Value& table, const std::string& feature) {
 std::vector<Requirement> read_requirements(const Value& document) {
   document.require_format("a spec file");
   document.allow_only({"format", "feature", "requirement"});
-  const std::string feature = to_lower(required_text(document, "feature"));
+  const std::string feature = to_lower(document.required_text("feature"));
   if (document.items_at("requirement").empty()) {
     document.refuse("there is no [[requirement]] table");
   }

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "memcert/common/errors.hpp"
+#include "memcert/common/document.hpp"
 #include "memcert/common/text.hpp"
 #include "workload/model.hpp"
 
@@ -47,12 +47,8 @@ std::string format_replay(const Workload& workload, std::string_view remarks) {
 }
 
 Workload parse_replay(std::string_view text, const std::string& path) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError{path + ":1: the file is UTF-16; save it as UTF-8"};
-  }
-  if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf"; text.starts_with(byte_order_mark)) {
-    text.remove_prefix(byte_order_mark.size());
-  }
+  const Source source = Source::of(path, std::string{text});
+  text = source.text;
   Model model{Traits::of_any_device()};
   Workload workload;
   bool has_heading = false;

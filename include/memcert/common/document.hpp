@@ -80,6 +80,9 @@ class Value {
   [[nodiscard]] const Value* find(std::string_view key) const;
   [[nodiscard]] const Value& at(std::string_view key) const;
 
+  // The member's text without the blanks around it. One that is missing or blank is refused.
+  [[nodiscard]] std::string required_text(std::string_view key) const;
+
   // An absent member reads as false, zero or empty.
   [[nodiscard]] bool boolean_at(std::string_view key) const;
   [[nodiscard]] std::uint64_t count_at(std::string_view key) const;
