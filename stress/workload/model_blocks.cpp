@@ -209,9 +209,7 @@ void Model::import_block() {
   footprint_.alone = true;
   Block& source = origin_of(op_.source);
   const unsigned exporter = source.process;
-  const std::vector<unsigned> open = blocks_where([this](unsigned /*number*/, const Block& each) {
-    return each.origin == op_.source && each.process == op_.process;
-  });
+  const std::vector<unsigned> open = views_of(state_, op_.source, op_.process);
   if (exporter == op_.process) {
     emit({.call = Call::alias_physical, .block = op_.block, .source = op_.source});
   } else if (source.kind == Kind::device) {

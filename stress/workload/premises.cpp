@@ -1,6 +1,5 @@
 #include "workload/premises.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -103,9 +102,7 @@ class PremiseFinder {
   }
 
   void in_import(const Block& source) {
-    const bool is_open = std::ranges::any_of(state_.blocks, [this](const auto& entry) {
-      return entry.second.origin == op_.source && entry.second.process == op_.process;
-    });
+    const bool is_open = !views_of(state_, op_.source, op_.process).empty();
     rely(Premise::second_open, is_open && source.kind == Kind::device);
     rely(Premise::second_mapping, is_open && source.kind == Kind::vmm);
     rely(Premise::renewed_pool_import, source.kind == Kind::own_pool && source.importers[op_.process]);

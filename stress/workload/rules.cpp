@@ -201,11 +201,7 @@ class Rules {
     }
     need_sharing(source);
     if (source.kind == Kind::own_pool) {
-      need(std::ranges::none_of(state_.blocks,
-                                [this](const auto& entry) {
-                                  return entry.second.origin == op_.source && entry.second.process == op_.process;
-                                }),
-           "the process has imported the block already");
+      need(views_of(state_, op_.source, op_.process).empty(), "the process has imported the block already");
     }
   }
 
@@ -384,6 +380,12 @@ std::vector<unsigned> views_of(const State& state, unsigned number) {
       views.push_back(each);
     }
   }
+  return views;
+}
+
+std::vector<unsigned> views_of(const State& state, unsigned number, unsigned process) {
+  std::vector<unsigned> views = views_of(state, number);
+  std::erase_if(views, [&](unsigned view) { return state.blocks.at(view).process != process; });
   return views;
 }
 

@@ -143,6 +143,7 @@ struct State {
 [[nodiscard]] std::size_t live_heap_bytes(const State& state, unsigned process);
 
 [[nodiscard]] std::vector<unsigned> views_of(const State& state, unsigned number);  // the allocation and its imports
+[[nodiscard]] std::vector<unsigned> views_of(const State& state, unsigned number, unsigned process);  // that it holds
 
 // Why an operation may not come next, or nothing if it may.
 using Objection = std::optional<std::string_view>;
