@@ -250,12 +250,13 @@ class Runner {
   // goes cannot be laid to them.
   void weigh(Defect& defect) {
     const Workload ran = cut_after(defect.workload, defect.finding.operation);
-    const Premises doubtful = premises_of(ran, traits_) & unpromised_;
+    const Premises unpromised = unpromised_here();
+    const Premises doubtful = premises_of(ran, traits_) & unpromised;
     if (doubtful.none()) {
       return;
     }
     Traits careful = traits_;
-    careful.avoided = unpromised_;
+    careful.avoided = unpromised;
     const Workload promised = without_avoided(ran, careful);
     for (unsigned count = 0; count < weighing_attempts; ++count) {
       const Finding again = attempt(promised);
@@ -340,7 +341,6 @@ class Runner {
 
   Campaign campaign_;
   Traits traits_;
-  Premises unpromised_ = unpromised_here();
   DefectFiles files_;
   UniqueFd log_;
   Timer age_;
