@@ -19,25 +19,23 @@ std::atomic_ref<std::uint32_t> flag(void* state, std::uint32_t GateState::* memb
   return std::atomic_ref{static_cast<GateState*>(state)->*member};
 }
 
-// A kernel's first launch may load it, which waits for the whole device.
-void launch_each_kernel_once(void* state) {
-  void* scratch = byte_offset(state, scratch_offset);
+}  // namespace
+
+void load_pattern_kernels(void* scratch) {
   must(launch_nothing());
-  must(launch_wait(static_cast<GateState*>(state), nullptr));
   must(launch_fill(scratch, scratch_bytes, Pattern{0}));
   must(launch_flip(scratch, scratch_bytes, 1));
   must(launch_copy(byte_offset(scratch, scratch_bytes), scratch, scratch_bytes));
   must(compare(on_device(scratch, scratch_bytes), Pattern{0}).status);
 }
 
-}  // namespace
-
 Gate::Gate() {
   need(Capability::mapped_host_memory);
   state_ = make_pinned_memory(scratch_offset + (2 * scratch_bytes), gpuHostAllocMapped | gpuHostAllocPortable);
   *static_cast<GateState*>(state_.get()) = {.entered = 0, .open = 1, .gave_up = 0};
   must(gpuHostGetDevicePointer(&state_on_device_, state_));
-  launch_each_kernel_once(state_on_device_);
+  must(launch_wait(static_cast<GateState*>(state_on_device_), nullptr));
+  load_pattern_kernels(byte_offset(state_on_device_, scratch_offset));
 }
 
 Gate::~Gate() {

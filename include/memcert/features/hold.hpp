@@ -15,7 +15,7 @@ namespace memcert {
 class Hold {
  public:
   explicit Hold(gpuStream_t stream) {
-    load_kernels();
+    load_pattern_kernels(make_device_memory(1_KiB));
     state_->deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(limit * settings().timeout_scale);
     auto share = std::make_unique<std::shared_ptr<State>>(state_);
     must(gpuLaunchHostFunc(stream, &wait, share.release()));
@@ -48,15 +48,6 @@ class Hold {
     std::atomic<bool> released = false;
     std::atomic<bool> ran_out = false;
   };
-
-  // A kernel's first launch may wait for the whole device, so it must come before the hold.
-  static void load_kernels() {
-    const DeviceMemory scratch = make_filled_memory(1_KiB, Pattern{0});
-    must(launch_nothing());
-    must(launch_flip(scratch, 512, 1));
-    must(launch_copy(byte_offset(scratch, 512), scratch, 512));
-    must(compare(on_device(scratch, 1_KiB), Pattern{0}).status);
-  }
 
   static void wait(void* argument) {
     const std::unique_ptr<std::shared_ptr<State>> share{static_cast<std::shared_ptr<State>*>(argument)};

@@ -6,6 +6,10 @@
 
 namespace memcert {
 
+// A kernel's first launch may load it, which waits for the whole device. This launches each kernel of basic.hpp but the
+// waiting one, on 32 bytes that the device can write, and waits for them.
+void load_pattern_kernels(void* scratch);
+
 // Keeps a stream busy until the host lets it go, so that a case can tell "not yet" from "done" without sleeping.
 //
 // The waiting kernel gives up after 2 s. Anything that synchronises the device would wait that long, so while the gate
