@@ -80,8 +80,7 @@ void require_success(gpuError_t status, std::string_view call, std::source_locat
   if (status == gpuSuccess) {
     return;
   }
-  if (judging().in_block) {
-    judging().block_ended = true;
+  if (end_block()) {
     throw Catch::TestFailureException{};  // NOLINT(hicpp-exception-baseclass)
   }
   end_part({.header = {.verdict = Verdict::pass}, .message = "a required call failed"});

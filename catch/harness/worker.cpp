@@ -90,6 +90,11 @@ Judging& judging() {
   return now;
 }
 
+bool end_block() {
+  judging().block_ended = judging().in_block;
+  return judging().block_ended;
+}
+
 void report_check(bool held, Report details) {
   if (held) {
     ++worker().board->checks_passed;

@@ -55,6 +55,9 @@ struct Judging {
 
 [[nodiscard]] Judging& judging();
 
+// After a missed REQUIRE. False where there is no block to end, so that the whole part must.
+[[nodiscard]] bool end_block();
+
 // Counts a passed check, or reports a missed one.
 void report_check(bool held, Report details);
 

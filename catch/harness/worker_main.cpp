@@ -101,11 +101,8 @@ class Relay final : public Catch::StreamingReporterBase {
       return;
     }
     report_check(false, details_of(stats));
-    if (macro.starts_with("REQUIRE") || macro == "FAIL") {
-      judging().block_ended = judging().in_block;
-      if (!judging().in_block) {
-        report_end(Verdict::pass, {});
-      }
+    if ((macro.starts_with("REQUIRE") || macro == "FAIL") && !end_block()) {
+      report_end(Verdict::pass, {});
     }
   }
 };
