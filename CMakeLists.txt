@@ -16,10 +16,11 @@ add_custom_target(conformance COMMENT "Everything that a conformance run needs")
 add_subdirectory(catch)
 memcert_add_suite(unit multiproc stream stress)
 add_subdirectory(stress)
+memcert_add_conformance_directory(cli) # the largest unit, which should not be the last to start
 if(MEMCERT_REFERENCE_POSSIBLE)
+  add_subdirectory(reference/ptx) # likewise: a folder's own units start before those of its subfolders
   memcert_add_conformance_directory(reference)
 endif()
-memcert_add_conformance_directory(cli)
 if(MEMCERT_SELFTESTS)
   memcert_add_selftest_directories()
 endif()

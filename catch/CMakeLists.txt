@@ -17,10 +17,8 @@ add_custom_target(memcert_version
 memcert_glob(common_sources common/*.cpp)
 memcert_add_library(memcert_common ${common_sources} "${version_source}")
 add_dependencies(memcert_common memcert_version)
-memcert_compile_as_one(memcert_common "${version_source}" common/json.cpp common/document.cpp common/toml.cpp)
-# Every program holds a copy, each case reads its requirements, and merging a fleet's results spends its time here.
-memcert_optimize(memcert_common 1)
-memcert_optimize_files(2 common/json.cpp common/document.cpp)
+memcert_compile_as_one(memcert_common "${version_source}" common/json.cpp)
+memcert_optimize_files(1 common/json.cpp) # merging a fleet's results spends its time here
 target_link_libraries(memcert_common PUBLIC memcert::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                      PRIVATE memcert::toml nlohmann_json::nlohmann_json)
 
@@ -37,7 +35,6 @@ memcert_compile_as_one(memcert_gpu)
 target_link_libraries(memcert_gpu PRIVATE memcert_common memcert_vendor_headers memcert_vendor_runtime)
 # A call that one release deprecates is still a call that programs make, and that older releases have no successor to.
 target_compile_options(memcert_gpu PRIVATE -Wno-deprecated-declarations)
-memcert_optimize_files(1 gpu/runtime_call.cpp) # it runs twice in each call
 
 get_target_property(vendor_include_dir memcert_vendor_headers INTERFACE_INCLUDE_DIRECTORIES)
 memcert_add_vendor_calls(memcert_vendor_calls ${MEMCERT_VENDOR} "${vendor_include_dir}")
@@ -49,7 +46,6 @@ memcert_add_library(memcert_harness ${harness_sources})
 memcert_compile_as_one(memcert_harness main.cpp harness/heap_blocks.cpp)
 target_precompile_headers(memcert_harness REUSE_FROM memcert_case_header)
 memcert_optimize_files(2 harness/contents.cpp) # it loops over every byte of a block
-memcert_optimize_files(1 harness/call_observer.cpp) # it runs in every call
 target_link_libraries(memcert_harness PUBLIC memcert_gpu memcert_kernels memcert_common Catch2::Catch2)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu)

@@ -1,4 +1,5 @@
-# The memcert command. Its logic is a library, which the self-tests link too. Each file in commands/ is a subcommand.
+# The memcert command. Its logic is a library, which the self-tests link too. Each file in commands/ is a subcommand that
+# registers itself, hence an object library.
 
 function(embed_asset variable file)
   file(READ report/assets/${file} text)
@@ -11,21 +12,18 @@ embed_asset(results_schema results.schema.json)
 configure_file(report/assets/assets.cpp.in assets.cpp @ONLY)
 
 memcert_glob(logic_sources *.cpp)
-list(FILTER logic_sources EXCLUDE REGEX "/cli/(commands/[^/]*|main\\.cpp|command_line\\.cpp)$")
-add_library(memcert_cli_logic STATIC ${logic_sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
+list(FILTER logic_sources EXCLUDE REGEX "/cli/(main|command_line)\\.cpp$")
+add_library(memcert_cli_logic OBJECT ${logic_sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
 target_include_directories(memcert_cli_logic PUBLIC .)
 target_link_libraries(memcert_cli_logic PUBLIC memcert_common PRIVATE memcert_workload memcert::sha256)
 memcert_warnings(memcert_cli_logic)
 memcert_compile_as_one(memcert_cli_logic)
 
-memcert_glob(command_sources commands/*.cpp)
-add_executable(memcert_cli main.cpp command_line.cpp ${command_sources})
+add_executable(memcert_cli main.cpp command_line.cpp)
 set_target_properties(memcert_cli PROPERTIES OUTPUT_NAME memcert)
-target_link_libraries(memcert_cli PRIVATE memcert_cli_logic memcert_workload CLI11::CLI11)
-# The optimised objects come first, since the linker keeps the first copy of each inline function, such as std::string's.
-target_link_options(memcert_cli PRIVATE "$<TARGET_OBJECTS:memcert_common>")
+target_link_libraries(memcert_cli PRIVATE memcert_cli_logic CLI11::CLI11)
 memcert_warnings(memcert_cli)
-memcert_compile_as_one(memcert_cli command_line.cpp)
+memcert_compile_as_one(memcert_cli)
 
 configure_file("${PROJECT_SOURCE_DIR}/scripts/fleet" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/memcert-fleet" COPYONLY)
 

@@ -18,8 +18,12 @@ add_compile_options(
 
 # No unit needs 1 GiB, and collecting garbage below that is a tenth of the time of the large ones.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>")
-# Without optimisation, each use of std::move and std::forward would be compiled and run as a function.
+# Otherwise each use of std::move and std::forward would instantiate a function.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-ffold-simple-inlines;-pipe>")
+# g++ compiles as fast at -Og as at -O0, since the standard library's small functions are inlined, not emitted.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Og>")
+endif()
 
 # RUNPATH, unlike RPATH, yields to LD_LIBRARY_PATH, which is how the reference runtime is selected.
 add_link_options("LINKER:--enable-new-dtags")
@@ -44,8 +48,7 @@ function(memcert_warnings target)
 endfunction()
 
 # memcert_optimize(<target> <level>)
-# Most of the code only waits for the runtime, so it is compiled at -O0 unless it asks for more here.
-# A CMAKE_BUILD_TYPE overrides this.
+# For code that needs more than the default level. A CMAKE_BUILD_TYPE overrides this.
 function(memcert_optimize target level)
   if(NOT CMAKE_BUILD_TYPE)
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O${level}>")

@@ -1,8 +1,6 @@
 # The reference runtime: a drop-in for the vendor's library, and the faults that it can load. The target
 # memcert_reference builds all of it.
 
-add_subdirectory(ptx)
-
 # memcert_reference_objects(<target> <source>...)
 # Object libraries, since entry points register themselves and nothing refers to them.
 function(memcert_reference_objects target)
@@ -22,8 +20,7 @@ foreach(layer IN ITEMS device driver runtime)
   target_link_libraries(memcert_${layer} PUBLIC ${below})
   set(below memcert_${layer})
 endforeach()
-# Every byte of a copy, and every allocation's bookkeeping, passes through these.
-memcert_optimize_files(2 device/allocation.cpp device/heap.cpp device/range_allocator.cpp)
+memcert_optimize_files(2 device/allocation.cpp) # every byte of a copy passes through it
 
 # The headers of what lies above the layers: the front and the faults. They share one precompiled header.
 add_library(memcert_reference_includes INTERFACE)

@@ -29,7 +29,6 @@ target_include_directories(memcert_workload PUBLIC . "${CMAKE_CURRENT_BINARY_DIR
 target_link_libraries(memcert_workload PUBLIC memcert_common)
 memcert_compile_as_one(memcert_workload)
 memcert_warnings(memcert_workload)
-memcert_optimize(memcert_workload 1)  # it runs between every two episodes
 
 # Never built by default. It gives each file its own entry in compile_commands.json, for clang-tidy and editors.
 add_library(memcert_workload_files OBJECT EXCLUDE_FROM_ALL ${workload_sources})
