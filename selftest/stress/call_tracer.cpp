@@ -17,6 +17,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "traced_calls.hpp"
+
 namespace {
 
 std::string_view setting(const char* name) {
@@ -96,63 +98,30 @@ void* driver_stand_in(CUresult (* /*declared*/)(Parameters...), void* function) 
   extern "C" std::remove_pointer_t<decltype(&name)> name##_entry __asm__(#name)                     \
       __attribute__((ifunc(#name "_resolver")));
 
-// clang-format off
-TRACE(cudaDeviceEnablePeerAccess) TRACE(cudaDeviceGetDefaultMemPool) TRACE(cudaDeviceGetLimit)
-TRACE(cudaDeviceGetMemPool) TRACE(cudaDeviceGraphMemTrim) TRACE(cudaDeviceReset) TRACE(cudaDeviceSetLimit)
-TRACE(cudaDeviceSetMemPool) TRACE(cudaDeviceSynchronize) TRACE(cudaEventCreateWithFlags) TRACE(cudaEventDestroy)
-TRACE(cudaEventQuery) TRACE(cudaEventRecord) TRACE(cudaEventSynchronize) TRACE(cudaFree) TRACE(cudaFreeAsync)
-TRACE(cudaFreeHost) TRACE(cudaGetDeviceCount) TRACE(cudaGetLastError) TRACE(cudaGetSymbolAddress)
-TRACE(cudaGraphAddMemcpyNode) TRACE(cudaGraphAddMemcpyNode1D) TRACE(cudaGraphAddMemsetNode) TRACE(cudaGraphCreate)
-TRACE(cudaGraphDestroy) TRACE(cudaGraphExecDestroy) TRACE(cudaGraphInstantiateWithFlags) TRACE(cudaGraphLaunch)
-TRACE(cudaHostAlloc) TRACE(cudaHostGetDevicePointer) TRACE(cudaHostGetFlags) TRACE(cudaHostRegister)
-TRACE(cudaHostUnregister) TRACE(cudaIpcCloseMemHandle) TRACE(cudaIpcGetEventHandle) TRACE(cudaIpcGetMemHandle)
-TRACE(cudaIpcOpenEventHandle) TRACE(cudaIpcOpenMemHandle) TRACE(cudaLaunchHostFunc) TRACE(cudaLaunchKernel)
-TRACE(cudaMalloc) TRACE(cudaMallocAsync) TRACE(cudaMallocFromPoolAsync) TRACE(cudaMallocManaged) TRACE(cudaMallocPitch)
-TRACE(cudaMemAdvise) TRACE(cudaMemGetInfo) TRACE(cudaMemPoolCreate) TRACE(cudaMemPoolDestroy)
-TRACE(cudaMemPoolExportPointer) TRACE(cudaMemPoolExportToShareableHandle) TRACE(cudaMemPoolGetAttribute)
-TRACE(cudaMemPoolImportFromShareableHandle) TRACE(cudaMemPoolImportPointer) TRACE(cudaMemPoolSetAccess)
-TRACE(cudaMemPoolSetAttribute) TRACE(cudaMemPoolTrimTo) TRACE(cudaMemPrefetchAsync) TRACE(cudaMemRangeGetAttribute)
-TRACE(cudaMemcpy) TRACE(cudaMemcpy2D) TRACE(cudaMemcpy2DAsync) TRACE(cudaMemcpy3D) TRACE(cudaMemcpy3DAsync)
-TRACE(cudaMemcpyAsync) TRACE(cudaMemcpyFromSymbol) TRACE(cudaMemcpyFromSymbolAsync) TRACE(cudaMemcpyPeer)
-TRACE(cudaMemcpyPeerAsync) TRACE(cudaMemcpyToSymbol) TRACE(cudaMemcpyToSymbolAsync) TRACE(cudaMemset)
-TRACE(cudaMemset2D) TRACE(cudaMemset2DAsync) TRACE(cudaMemset3D) TRACE(cudaMemset3DAsync) TRACE(cudaMemsetAsync)
-TRACE(cudaPeekAtLastError) TRACE(cudaPointerGetAttributes) TRACE(cudaSetDevice) TRACE(cudaStreamAttachMemAsync)
-TRACE(cudaStreamBeginCapture) TRACE(cudaStreamCreateWithFlags) TRACE(cudaStreamDestroy) TRACE(cudaStreamEndCapture)
-TRACE(cudaStreamQuery) TRACE(cudaStreamSynchronize) TRACE(cudaStreamWaitEvent) TRACE(cudaGetDevice)
-TRACE(cudaDriverGetVersion)
-#if CUDART_VERSION >= 13000
-TRACE(cudaMemGetDefaultMemPool)
-#endif
-// clang-format on
+TRACED_RUNTIME_CALLS
 
 #define TRACE_DRIVER(name)                                     \
   if (static constexpr char text[] = #name; wanted == text) {  \
     return driver_stand_in<text>(decltype(&name){}, function); \
   }
 
-                                                                                    namespace {
+namespace {
 
-  void* traced_driver_function(std::string_view wanted, void* function) {
-    // clang-format off
-  TRACE_DRIVER(cuDeviceGetAttribute) TRACE_DRIVER(cuMemAddressFree) TRACE_DRIVER(cuMemAddressReserve)
-  TRACE_DRIVER(cuMemAlloc) TRACE_DRIVER(cuMemCreate) TRACE_DRIVER(cuMemExportToShareableHandle) TRACE_DRIVER(cuMemFree)
-  TRACE_DRIVER(cuMemGetAddressRange) TRACE_DRIVER(cuMemGetAllocationGranularity)
-  TRACE_DRIVER(cuMemImportFromShareableHandle) TRACE_DRIVER(cuMemMap) TRACE_DRIVER(cuMemRelease)
-  TRACE_DRIVER(cuMemSetAccess) TRACE_DRIVER(cuMemUnmap) TRACE_DRIVER(cuPointerGetAttribute)
-        // clang-format on
-        return function;
-  }
+void* traced_driver_function(std::string_view wanted, void* function) {
+  TRACED_DRIVER_CALLS
+  return function;
+}
 
-  template <typename... Parameters>
-  cudaError_t look_up(const char* lookup, const char* name, void** function, Parameters... rest) {
-    record(std::string{lookup} + '\n');
-    const auto real = reinterpret_cast<cudaError_t (*)(const char*, void**, Parameters...)>(::dlsym(RTLD_NEXT, lookup));
-    const cudaError_t status = real(name, function, rest...);
-    if (status == cudaSuccess && *function != nullptr) {
-      *function = traced_driver_function(name, *function);
-    }
-    return status;
+template <typename... Parameters>
+cudaError_t look_up(const char* lookup, const char* name, void** function, Parameters... rest) {
+  record(std::string{lookup} + '\n');
+  const auto real = reinterpret_cast<cudaError_t (*)(const char*, void**, Parameters...)>(::dlsym(RTLD_NEXT, lookup));
+  const cudaError_t status = real(name, function, rest...);
+  if (status == cudaSuccess && *function != nullptr) {
+    *function = traced_driver_function(name, *function);
   }
+  return status;
+}
 
 }  // namespace
 

@@ -32,7 +32,7 @@ struct SubjectRow {
 };
 
 // clang-format off
-constexpr auto subject_rows = std::to_array<SubjectRow>({
+constexpr auto common_rows = std::to_array<SubjectRow>({
     {"devmem",  "device",            {Kind::device},              "DEVMEM-001 GRAPH-081",         "ACCOUNTING-003", large},
     {"devmem",  "pitched",           {Kind::pitched},             "DEVMEM-014",                   ""},
     {"devmem",  "pageable",          {Kind::pageable},            "DEVMEM-021",                   "",               large},
@@ -54,14 +54,21 @@ constexpr auto subject_rows = std::to_array<SubjectRow>({
     {"vmm",     "imported",          {Kind::vmm, true},           "VMM-034",                      "VMM-040",        large},
     {"graph",   "allocation",        {Kind::graph},               "GRAPH-004",                    "GRAPH-025",      large},
     {"ipc",     "imported",          {Kind::device, true},        "IPC-003",                      "IPC-018",        large},
-    {"devmem",  "driver",            {Kind::driver},              "DEVMEM-201",                   "DEVMEM-202",     few},
-    {"devmem",  "driver",            {Kind::fine_grained},        "DEVMEM-201",                   "DEVMEM-202",     few},
-    {"devmem",  "driver",            {Kind::uncached},            "DEVMEM-201",                   "DEVMEM-202",     few},
-    {"vmm",     "host",              {Kind::host_vmm},            "VMM-201",                      "HOST-081",       few},
-    {"pool",    "host",              {Kind::host_pool},           "POOL-201",                     "HOST-081",       few},
-    {"pool",    "managed",           {Kind::managed_pool},        "POOL-203",                     "POOL-028",       few},
 });
 // clang-format on
+
+constexpr auto subject_rows = [] {
+  constexpr std::size_t first_rare = static_cast<std::size_t>(last_common_kind) + 1;
+  std::array<SubjectRow, common_rows.size() + kind_table.size() - first_rare> rows{};
+  auto* next = std::ranges::copy(common_rows, rows.data()).out;
+  for (std::size_t index = first_rare; index < kind_table.size(); ++index) {
+    const auto& [feature, name, contents, comes_back] = kind_table.at(index).matrix;
+    *next++ = {feature, name, {static_cast<Kind>(index)}, contents, comes_back, few};
+  }
+  return rows;
+}();
+static_assert(std::ranges::count(subject_rows, std::string_view{}, &SubjectRow::contents) == 0,
+              "each of the rarer kinds needs `.matrix` in kinds.hpp");
 
 using MakeTable = Table (*)(Subjects, const Traits&);
 

@@ -86,11 +86,9 @@ constexpr auto assumption_table = std::to_array<Assumption>({
     {"POOL-056", "the return of memory after such a free",
      [](Use use) { return use.frees(Via::async) && use.buffer().kind == Kind::device && use.buffer().in_leak_check; }},
     {"POOL-055", "the default pool after a reset",
-     [](Use use) {
-       return (use.allocates(Kind::pool) || use.allocates(Kind::managed_pool)) && use.process().was_reset;
-     }},
+     [](Use use) { return use.is(Opcode::allocate) && info_of(use.op.kind).default_pool && use.process().was_reset; }},
     {"VMM-008", "a second mapping of one allocation",
-     [](Use use) { return (use.imports(Kind::vmm) || use.imports(Kind::host_vmm)) && use.has_source_open(); }},
+     [](Use use) { return use.is(Opcode::import_buffer) && is_virtual(use.source().kind) && use.has_source_open(); }},
     {"VMM-011", "a mapping that outlives its handle", [](Use use) { return use.is(Opcode::release_handle); }},
     {"HOST-080", "a copy or memset through the device pointer of host memory",
      [](Use use) {
@@ -106,7 +104,7 @@ constexpr auto assumption_table = std::to_array<Assumption>({
        return !use.is(Opcode::begin_leak_check) && !use.is(Opcode::start) && use.op.other_device != frees_peer;
      }},
     {"GRAPH-004", "an ordinary free of a graph's buffer",
-     [](Use use) { return use.frees(Via::blocking) && use.buffer().kind == Kind::graph; }},
+     [](Use use) { return use.frees(Via::blocking) && is_graph_memory(use.buffer().kind); }},
     {"GRAPH-006", "a free by another graph", [](Use use) { return use.frees(Via::graph); }},
     {"HOST-081", "the return of a process's mappings, file descriptors and threads",
      [](Use use) { return use.is(Opcode::begin_leak_check) && use.op.value != 0; }},

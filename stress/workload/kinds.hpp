@@ -11,33 +11,43 @@
 #include "memcert/common/capability.hpp"
 #include "workload/calls.hpp"
 
-// Each kind, and the rest of its KindInfo.
-#define MEMCERT_KINDS(ROW)                                                                                          \
-  ROW(device, Family::device, Call::allocate_device, Call::free_device, 256, 3)                                     \
-  ROW(pitched, Family::device, Call::allocate_pitched, Call::free_device, 256, 1)                                   \
-  ROW(managed, Family::managed, Call::allocate_managed, Call::free_device, 16, 3)                                   \
-  ROW(managed_host, Family::managed, Call::allocate_managed_for_host, Call::free_device, 16, 1)                     \
-  ROW(pinned, Family::host, Call::allocate_pinned, Call::free_pinned, 1, 2)                                         \
-  ROW(write_combined, Family::host, Call::allocate_write_combined, Call::free_pinned, 1, 1, DevicePointer::kernels) \
-  ROW(registered, Family::host, Call::allocate_registered, Call::unmap_pages, 1, 1, DevicePointer::kernels)         \
-  ROW(pinned_mapped, Family::host, Call::allocate_mapped, Call::free_pinned, 1, 1, DevicePointer::calls)            \
-  ROW(registered_mapped, Family::host, Call::allocate_registered, Call::unmap_pages, 1, 1, DevicePointer::calls)    \
-  ROW(pageable, Family::pageable, Call::allocate_pageable, Call::unmap_pages, 1, 1)                                 \
-  ROW(peer, Family::peer, Call::allocate_device, Call::free_device, 256, 1)                                         \
-  ROW(variable, Family::variable, Call::find_variable, Call::untrack_range, 1, 1)                                   \
-  ROW(heap, Family::heap, Call::allocate_on_heap, Call::free_on_heap, 16, 3)                                        \
-  ROW(heap_new, Family::heap, Call::allocate_on_heap, Call::free_on_heap, 1, 1)                                     \
-  ROW(pool, Family::pool, Call::allocate_async, Call::free_device, 1, 2)                                            \
-  ROW(explicit_pool, Family::pool, Call::allocate_from_pool, Call::free_device, 1, 2)                               \
-  ROW(vmm, Family::vmm, Call::map_physical, Call::unmap_physical, 256, 2)                                           \
-  ROW(graph, Family::graph, Call::allocate_in_graph, Call::free_device, 1, 2)                                       \
-  ROW(driver, Family::device, Call::allocate_by_driver, Call::free_by_driver, 256, 1)                               \
-  ROW(fine_grained, Family::device, Call::allocate_fine_grained, Call::free_device, 1, 1, {},                       \
-      Capability::fine_grained_memory)                                                                              \
-  ROW(uncached, Family::device, Call::allocate_uncached, Call::free_device, 1, 1, {}, Capability::uncached_memory)  \
-  ROW(host_vmm, Family::vmm, Call::map_host_physical, Call::unmap_physical, 256, 1, {}, Capability::host_vmm)       \
-  ROW(host_pool, Family::pool, Call::allocate_from_pool, Call::free_device, 1, 1, {}, Capability::host_pools)       \
-  ROW(managed_pool, Family::pool, Call::allocate_from_pool, Call::free_device, 1, 1, {}, Capability::managed_pools)
+// Each kind: its family, the calls that allocate and free it, its alignment on CUDA, its weight, and more of KindInfo.
+// clang-format off
+#define MEMCERT_KINDS(ROW) \
+  ROW(device, device, allocate_device, free_device, 256, 3) \
+  ROW(pitched, device, allocate_pitched, free_device, 256, 1) \
+  ROW(managed, managed, allocate_managed, free_device, 16, 3) \
+  ROW(managed_host, managed, allocate_managed_for_host, free_device, 16, 1) \
+  ROW(pinned, host, allocate_pinned, free_pinned, 1, 2) \
+  ROW(write_combined, host, allocate_write_combined, free_pinned, 1, 1, .device_pointer = DevicePointer::kernels) \
+  ROW(registered, host, allocate_registered, unmap_pages, 1, 1, .device_pointer = DevicePointer::kernels) \
+  ROW(pinned_mapped, host, allocate_mapped, free_pinned, 1, 1, .device_pointer = DevicePointer::calls) \
+  ROW(registered_mapped, host, allocate_registered, unmap_pages, 1, 1, .device_pointer = DevicePointer::calls) \
+  ROW(pageable, pageable, allocate_pageable, unmap_pages, 1, 1) \
+  ROW(peer, peer, allocate_device, free_device, 256, 1) \
+  ROW(variable, variable, find_variable, untrack_range, 1, 1) \
+  ROW(heap, heap, allocate_on_heap, free_on_heap, 16, 3) \
+  ROW(heap_new, heap, allocate_on_heap, free_on_heap, 1, 1) \
+  ROW(pool, pool, allocate_async, free_device, 1, 2, .create = Call::find_default_pool, .default_pool = true) \
+  ROW(explicit_pool, pool, allocate_from_pool, free_device, 1, 2, .create = Call::create_pool) \
+  ROW(vmm, vmm, map_physical, unmap_physical, 256, 2, .create = Call::create_physical) \
+  ROW(graph, graph, allocate_in_graph, free_device, 1, 2) \
+  ROW(driver, device, allocate_by_driver, free_by_driver, 256, 1, \
+      .matrix = {"devmem", "driver", "DEVMEM-201", "DEVMEM-202"}) \
+  ROW(fine_grained, device, allocate_fine_grained, free_device, 1, 1, .needs = Capability::fine_grained_memory, \
+      .matrix = {"devmem", "driver", "DEVMEM-201", "DEVMEM-202"}) \
+  ROW(uncached, device, allocate_uncached, free_device, 1, 1, .needs = Capability::uncached_memory, \
+      .matrix = {"devmem", "driver", "DEVMEM-201", "DEVMEM-202"}) \
+  ROW(host_vmm, vmm, map_host_physical, unmap_physical, 256, 1, .create = Call::create_host_physical, \
+      .location = Location::numa_node, .needs = Capability::host_vmm, \
+      .matrix = {"vmm", "host", "VMM-201", "HOST-081"}) \
+  ROW(host_pool, pool, allocate_from_pool, free_device, 1, 1, .create = Call::create_host_pool, \
+      .location = Location::numa_node, .needs = Capability::host_pools, \
+      .matrix = {"pool", "host", "POOL-201", "HOST-081"}) \
+  ROW(managed_pool, pool, allocate_from_pool, free_device, 1, 1, .create = Call::find_managed_pool, \
+      .default_pool = true, .location = Location::managed, .needs = Capability::managed_pools, \
+      .matrix = {"pool", "managed", "POOL-203", "POOL-028"})
+// clang-format on
 
 namespace memcert::stress {
 
@@ -53,6 +63,17 @@ enum class Family : std::uint8_t { device, managed, host, heap, pool, vmm, graph
 // Who is given the pointer from gpuHostGetDevicePointer: nobody, kernels and memsets, or copies too.
 enum class DevicePointer : std::uint8_t { none, kernels, calls };
 
+// Where the memory of a pool or of a physical allocation is.
+enum class Location : std::uint8_t { device, numa_node, managed };
+
+// The cases FEATURE.matrix.paths.NAME and FEATURE.matrix.histories.NAME, which several kinds may share.
+struct MatrixRow {
+  std::string_view feature;
+  std::string_view name;
+  std::string_view contents;    // the requirements that its bytes rest on
+  std::string_view comes_back;  // and that of its return, if a history can show it
+};
+
 struct KindInfo {
   std::string_view name;  // in replay files
   Family family;
@@ -61,10 +82,21 @@ struct KindInfo {
   std::size_t cuda_alignment;  // AMD promises none
   unsigned weight;             // how often an episode that favours its family allocates it
   DevicePointer device_pointer = DevicePointer::none;
+  std::optional<Call> create{};  // what makes or finds its pool, or makes its physical memory
+  bool default_pool = false;     // which is never destroyed
+  Location location = Location::device;
   std::optional<Capability> needs{};  // beside what its family needs
+  MatrixRow matrix{};                 // of each kind after the common ones, which have more tables
 };
 
-#define INFO_OF(kind, ...) KindInfo{#kind, __VA_ARGS__},
+#define INFO_OF(kind, of_family, allocates, frees, alignment, how_often, ...) \
+  KindInfo{.name = #kind,                                                     \
+           .family = Family::of_family,                                       \
+           .allocate = Call::allocates,                                       \
+           .free = Call::frees,                                               \
+           .cuda_alignment = (alignment),                                     \
+           .weight = (how_often),                                             \
+           __VA_ARGS__},
 inline constexpr std::array kind_table{MEMCERT_KINDS(INFO_OF)};
 #undef INFO_OF
 
@@ -72,15 +104,16 @@ inline constexpr std::array kind_table{MEMCERT_KINDS(INFO_OF)};
 
 [[nodiscard]] constexpr bool is_device(Kind kind) { return info_of(kind).family == Family::device; }
 [[nodiscard]] constexpr bool is_managed(Kind kind) {
-  return info_of(kind).family == Family::managed || kind == Kind::managed_pool;
+  return info_of(kind).family == Family::managed || info_of(kind).location == Location::managed;
 }
 [[nodiscard]] constexpr bool is_page_locked(Kind kind) { return info_of(kind).family == Family::host; }
 [[nodiscard]] constexpr bool is_heap(Kind kind) { return info_of(kind).family == Family::heap; }
 [[nodiscard]] constexpr bool is_pooled(Kind kind) { return info_of(kind).family == Family::pool; }
 [[nodiscard]] constexpr bool is_virtual(Kind kind) { return info_of(kind).family == Family::vmm; }
-[[nodiscard]] constexpr bool is_stream_ordered(Kind kind) { return is_pooled(kind) || kind == Kind::graph; }
+[[nodiscard]] constexpr bool is_graph_memory(Kind kind) { return info_of(kind).family == Family::graph; }
+[[nodiscard]] constexpr bool is_stream_ordered(Kind kind) { return is_pooled(kind) || is_graph_memory(kind); }
 [[nodiscard]] constexpr bool is_registered(Kind kind) { return info_of(kind).allocate == Call::allocate_registered; }
-[[nodiscard]] constexpr bool is_on_numa_node(Kind kind) { return kind == Kind::host_vmm || kind == Kind::host_pool; }
+[[nodiscard]] constexpr bool is_on_numa_node(Kind kind) { return info_of(kind).location == Location::numa_node; }
 [[nodiscard]] constexpr bool is_on_host(Kind kind) {
   return is_page_locked(kind) || is_on_numa_node(kind) || kind == Kind::pageable;
 }

@@ -34,7 +34,7 @@ bool Model::has_known_cost() const {
     case Opcode::allocate:
     case Opcode::allocate_free_loop:
       return op_.kind == Kind::device || op_.kind == Kind::vmm ||
-             (state_.traits.is_cuda() && (op_.kind == Kind::pool || op_.kind == Kind::graph));
+             (state_.traits.is_cuda() && (op_.kind == Kind::pool || is_graph_memory(op_.kind)));
     case Opcode::import_buffer:
       return state_.buffers.at(op_.source).in_leak_check && state_.buffers.at(op_.source).kind != Kind::explicit_pool;
     case Opcode::free:
@@ -101,8 +101,8 @@ bool Model::costs_only_at_first() const {
 void Model::release_idle_memory(unsigned process) {
   wait_for_device(process);
   const Context& context = state_.processes.at(process).context;
-  for (unsigned pool = default_pool; pool < pool_count; ++pool) {
-    if (context.pools.contains(pool)) {
+  for (const auto& [pool, facts] : context.pools) {
+    if (pool >= default_pool) {
       emit_in(process, {.call = Call::trim_pool, .peer = pool});
     }
   }

@@ -57,46 +57,43 @@ void Model::allocate() {
 
 void Model::allocate_by_kind() {
   Step step{.call = info_of(op_.kind).allocate, .buffer = op_.buffer, .bytes = op_.bytes};
-  switch (op_.kind) {
-    case Kind::pitched:
-      use_stream(0);
-      step.bytes = (op_.bytes + pitched_rows - 1) / pitched_rows;
-      step.value = pitched_rows;
-      step.offset = promised_alignment(op_.kind, state_.traits);
+  switch (info_of(op_.kind).family) {
+    case Family::device:
+      if (op_.kind == Kind::pitched) {
+        use_stream(0);
+        step.bytes = (op_.bytes + pitched_rows - 1) / pitched_rows;
+        step.value = pitched_rows;
+        step.offset = promised_alignment(op_.kind, state_.traits);
+      }
       break;
-    case Kind::registered:
-    case Kind::registered_mapped:
-    case Kind::pageable:
+    case Family::host:
+    case Family::pageable:
       step.offset = op_.value;
       break;
-    case Kind::peer:
+    case Family::peer:
       use_peer_access();
       return emit_on_other_device(step);
-    case Kind::heap:
-    case Kind::heap_new:
+    case Family::heap:
       use_heap();
       step.stream = use_stream(op_.stream);
       step.value = op_.kind == Kind::heap_new ? 1 : 0;
       step.offset = live_heap_bytes(state_, op_.process);
       break;
-    case Kind::pool:
-    case Kind::explicit_pool:
-    case Kind::host_pool:
-    case Kind::managed_pool:
+    case Family::pool:
       return allocate_in_pool();
-    case Kind::vmm:
-    case Kind::host_vmm:
-      emit({.call = op_.kind == Kind::vmm ? Call::create_physical : Call::create_host_physical,
+    case Family::vmm:
+      emit({.call = info_of(op_.kind).create.value(),
             .buffer = op_.buffer,
             .bytes = op_.bytes,
             .value = state_.traits.has(Capability::vmm_sharing)});
       break;
-    case Kind::graph:
-      take_whole_process();  // other threads' calls could spoil the capture
+    case Family::graph:
+      take_whole_process();  // other threads' calls could spoil a capture
       process().context.has_graph_memory = true;
       step.stream = use_stream(op_.stream);
       break;
-    default:
+    case Family::managed:
+    case Family::variable:
       break;  // the call needs only a size
   }
   emit(step);

@@ -9,18 +9,16 @@
 namespace memcert::stress {
 namespace {
 
-// Its number, and the call that makes or finds it.
-std::pair<unsigned, Call> pool_of(Kind kind, unsigned process) {
-  switch (kind) {
-    case Kind::pool:
-      return {default_pool, Call::find_default_pool};
-    case Kind::host_pool:
-      return {host_pool, Call::create_host_pool};
-    case Kind::managed_pool:
-      return {managed_pool, Call::find_managed_pool};
-    default:
-      return {process, Call::create_pool};
-  }
+// Each kind after Kind::pool has a number for a pool of its own.
+constexpr unsigned first_pooled_kind = static_cast<unsigned>(Kind::pool);
+static_assert(default_pool + kind_table.size() - first_pooled_kind <= pool_count);
+
+unsigned pool_of(Kind kind, unsigned process) {
+  return kind == Kind::explicit_pool ? process : default_pool + static_cast<unsigned>(kind) - first_pooled_kind;
+}
+
+bool is_default_pool(unsigned pool) {
+  return pool >= default_pool && kind_table.at(pool - default_pool + first_pooled_kind).default_pool;
 }
 
 }  // namespace
@@ -97,8 +95,10 @@ void Model::reset() {
   }
   release_idle_memory(op_.process);
   for (const auto& [pool, facts] : process().context.pools) {
-    if (pool != managed_pool) {  // a default one, whose attributes are never set
-      emit({.call = pool == default_pool ? Call::set_threshold : Call::destroy_pool, .peer = pool});
+    if (!is_default_pool(pool)) {
+      emit({.call = Call::destroy_pool, .peer = pool});
+    } else if (pool == default_pool || facts.threshold != 0) {
+      emit({.call = Call::set_threshold, .peer = pool});
     }
   }
   for (const unsigned maker : process().context.opened_events) {
@@ -112,10 +112,10 @@ void Model::reset() {
 }
 
 unsigned Model::use_pool(Kind kind) {
-  const auto [pool, call] = pool_of(kind, op_.process);
+  const unsigned pool = pool_of(kind, op_.process);
   if (process().context.pools.try_emplace(pool).second) {
     take_whole_process();
-    emit({.call = call, .peer = pool, .value = state_.traits.has(Capability::pool_sharing)});
+    emit({.call = info_of(kind).create.value(), .peer = pool, .value = state_.traits.has(Capability::pool_sharing)});
   }
   return pool;
 }
@@ -160,7 +160,7 @@ void Model::destroy_pool() {
 // With a value, the pool is idle meanwhile, and its reserved memory is checked. A shareable pool never shrinks.
 void Model::trim() {
   take_whole_process();
-  if (op_.kind == Kind::graph) {
+  if (is_graph_memory(op_.kind)) {
     emit({.call = Call::trim_graph_memory});
     return;
   }

@@ -100,8 +100,8 @@ class Rules {
       case Opcode::release_threshold:
       case Opcode::reuse_policy:
       case Opcode::pool_usage:
-        need(is_pooled(op_.kind) || (op_.opcode == Opcode::trim && op_.kind == Kind::graph), "that kind has no pool");
-        need(op_.kind != Kind::managed_pool || (op_.opcode == Opcode::trim && op_.value == 0),
+        need(is_pooled(op_.kind) || (op_.opcode == Opcode::trim && is_graph_memory(op_.kind)), "that kind has no pool");
+        need(!is_managed(op_.kind) || (op_.opcode == Opcode::trim && op_.value == 0),
              "no text says what a managed pool's attributes count");
         need(op_.opcode != Opcode::reuse_policy || op_.value < 8, "there are three reuse policies");
         need(op_.value <= 64, "a threshold has at most 64 bits");
@@ -152,9 +152,9 @@ class Rules {
         return need_sharing(buffer);
       case Opcode::get_attributes:
         need(traits_.is_cuda_or_hip_from({6, 0}), "the runtime's memory types are not settled");
-        need(!is_heap(buffer.kind) && !is_virtual(buffer.kind) && buffer.kind != Kind::graph &&
-                 buffer.kind != Kind::pageable && buffer.kind != Kind::variable && buffer.kind != Kind::host_pool &&
-                 buffer.kind != Kind::managed_pool,
+        need(!is_heap(buffer.kind) && !is_virtual(buffer.kind) && !is_graph_memory(buffer.kind) &&
+                 buffer.kind != Kind::pageable && buffer.kind != Kind::variable &&
+                 info_of(buffer.kind).location == Location::device,
              "that kind has no type");
         need(op_.value == 0 || traits_.is_cuda(), "HIP may refuse a query of ordinary memory");
         return need_range(buffer, op_.offset, 1);
@@ -211,7 +211,7 @@ class Rules {
                (buffer.kind == Kind::device && buffer.exports == 0 && traits_.has(Capability::memory_pools)),
            "the buffer cannot be freed in a stream");
     } else if (op_.via == Via::graph) {
-      need(buffer.kind == Kind::graph && must_be_created(op_.stream),
+      need(is_graph_memory(buffer.kind) && must_be_created(op_.stream),
            "a graph frees graph memory, in a created stream");
     } else {
       need(op_.via == Via::blocking, "the host frees by a blocking call");
@@ -415,7 +415,7 @@ class Rules {
   }
 
   [[nodiscard]] static std::size_t cost_of(Kind kind, std::size_t bytes) {
-    const std::size_t unit = is_virtual(kind) || kind == Kind::graph ? large_page_bytes : 1;
+    const std::size_t unit = is_virtual(kind) || is_graph_memory(kind) ? large_page_bytes : 1;
     return (bytes + unit - 1) / unit * unit;
   }
 

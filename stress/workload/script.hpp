@@ -18,11 +18,9 @@ inline constexpr unsigned buffer_count = 4096;
 inline constexpr unsigned stream_count = 5;
 inline constexpr unsigned per_thread_stream = 4;  // of thread 0
 
-// A created pool is known by the number of the process that made it, and those that are never shared by these.
+// A pool that may be shared is known by the number of the process that made it, and any other by one from here on.
 inline constexpr unsigned default_pool = process_count;
-inline constexpr unsigned host_pool = default_pool + 1;
-inline constexpr unsigned managed_pool = default_pool + 2;
-inline constexpr unsigned pool_count = managed_pool + 1;
+inline constexpr unsigned pool_count = 2 * process_count;
 
 // The process that forks the others and never starts the runtime.
 inline constexpr unsigned coordinator = process_count;
