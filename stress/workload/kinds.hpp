@@ -46,7 +46,8 @@
       .matrix = {"pool", "host", "POOL-201", "HOST-081"}) \
   ROW(managed_pool, pool, allocate_from_pool, free_device, 1, 1, .create = Call::find_managed_pool, \
       .default_pool = true, .location = Location::managed, .needs = Capability::managed_pools, \
-      .matrix = {"pool", "managed", "POOL-203", "POOL-028"})
+      .matrix = {"pool", "managed", "POOL-203", "POOL-028"}) \
+  ROW(graph_node, graph, allocate_by_node, free_device, 1, 1, .matrix = {"graph", "node", "GRAPH-004", "GRAPH-025"})
 // clang-format on
 
 namespace memcert::stress {

@@ -125,13 +125,8 @@ inline void import_from_pool(const Step& step) {
   MUST(gpuMemPoolImportPointer(&buffer[step.buffer], pool[step.peer], &shared->pool_pointer));
 }
 
-template <typename Work>
-void capture_and_launch(gpuStream_t queue, unsigned launches, Work work) {
-  gpuGraph_t graph = nullptr;
+inline void launch_and_destroy(gpuGraph_t graph, gpuStream_t queue, unsigned launches) {
   gpuGraphExec_t executable = nullptr;
-  MUST(gpuStreamBeginCapture(queue, gpuStreamCaptureModeRelaxed));
-  work();
-  MUST(gpuStreamEndCapture(queue, &graph));
   MUST(gpuGraphInstantiateWithFlags(&executable, graph, 0));
   for (unsigned count = 0; count < launches; ++count) {
     MUST(gpuGraphLaunch(executable, queue));
@@ -140,8 +135,25 @@ void capture_and_launch(gpuStream_t queue, unsigned launches, Work work) {
   MUST(gpuGraphDestroy(graph));
 }
 
+template <typename Work>
+void capture_and_launch(gpuStream_t queue, unsigned launches, Work work) {
+  gpuGraph_t graph = nullptr;
+  MUST(gpuStreamBeginCapture(queue, gpuStreamCaptureModeRelaxed));
+  work();
+  MUST(gpuStreamEndCapture(queue, &graph));
+  launch_and_destroy(graph, queue, launches);
+}
+
 inline void allocate_in_graph(const Step& step) {
   capture_and_launch(stream[step.stream], 1, [&] { allocate_async(step); });
+}
+
+inline void allocate_by_node(const Step& step) {
+  gpuGraph_t graph = nullptr;
+  gpuGraphNode_t node = nullptr;
+  MUST(gpuGraphCreate(&graph, 0));
+  MUST(gpuGraphAddMemAllocNode(&node, graph, nullptr, allocation_properties(false), step.bytes, &buffer[step.buffer]));
+  launch_and_destroy(graph, stream[step.stream], 1);
 }
 
 inline void free_in_graph(const Step& step) {

@@ -72,12 +72,27 @@ struct gpuMemProps {
   gpuMemLocationType locationType = gpuMemLocationTypeDevice;
 };
 
-gpuError_t gpuMemPoolCreate(gpuMemPool_t* pool, const gpuMemProps* wanted) {
+gpuMemPoolProps pool_properties(const gpuMemProps* wanted) {
   gpuMemPoolProps properties{};
   properties.allocType = gpuMemAllocationTypePinned;
   properties.handleTypes = wanted->handleTypes;
   properties.location = {wanted->locationType, wanted->device};
+  return properties;
+}
+
+gpuError_t gpuMemPoolCreate(gpuMemPool_t* pool, const gpuMemProps* wanted) {
+  const auto properties = pool_properties(wanted);
   return VENDOR(MemPoolCreate)(pool, &properties);
+}
+
+gpuError_t gpuGraphAddMemAllocNode(gpuGraphNode_t* node, gpuGraph_t graph, std::nullptr_t after,
+                                   const gpuMemProps& wanted, std::size_t bytes, void** pointer) {
+  gpuMemAllocNodeParams parameters{};
+  parameters.poolProps = pool_properties(&wanted);
+  parameters.bytesize = bytes;
+  const auto status = VENDOR(GraphAddMemAllocNode)(node, graph, after, 0, &parameters);
+  *pointer = parameters.dptr;
+  return status;
 }
 
 gpuError_t gpuMemGetDefaultMemPool(gpuMemPool_t* pool, gpuMemLocation location, gpuMemAllocationType type) {
