@@ -85,6 +85,14 @@ gpuError_t gpuGraphAddMemcpyNode(gpuGraphNode_t* node, gpuGraph_t graph, gpuGrap
       VENDOR(GraphAddMemcpyNode)(native(node), native(graph), dependency.nodes(), dependency.count(), &parameters));
 }
 
+gpuError_t gpuGraphAddMemcpyNodeToSymbol(gpuGraphNode_t* node, gpuGraph_t graph, gpuGraphNode_t after,
+                                         const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
+                                         gpuMemcpyKind kind) {
+  const Dependency dependency{after};
+  return CALL_VENDOR(VENDOR(GraphAddMemcpyNodeToSymbol)(native(node), native(graph), dependency.nodes(),
+                                                        dependency.count(), symbol, from, bytes, offset, native(kind)));
+}
+
 gpuError_t gpuGraphInstantiateWithFlags(gpuGraphExec_t* executable, gpuGraph_t graph, unsigned long long flags) {
   return CALL_VENDOR(VENDOR(GraphInstantiateWithFlags)(native(executable), native(graph), flags));
 }

@@ -167,6 +167,9 @@ gpuError_t gpuGraphAddMemcpyNode1D(gpuGraphNode_t* node, gpuGraph_t graph, gpuGr
                                    const void* from, std::size_t bytes, gpuMemcpyKind kind);
 gpuError_t gpuGraphAddMemcpyNode(gpuGraphNode_t* node, gpuGraph_t graph, gpuGraphNode_t after, gpuPitchedPtr to,
                                  gpuPitchedPtr from, gpuExtent extent, gpuMemcpyKind kind);
+gpuError_t gpuGraphAddMemcpyNodeToSymbol(gpuGraphNode_t* node, gpuGraph_t graph, gpuGraphNode_t after,
+                                         const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
+                                         gpuMemcpyKind kind);
 gpuError_t gpuGraphAddMemAllocNode(gpuGraphNode_t* node, gpuGraph_t graph, gpuGraphNode_t after,
                                    const gpuMemProps& properties, std::size_t bytes, void** pointer);
 gpuError_t gpuGraphAddMemFreeNode(gpuGraphNode_t* node, gpuGraph_t graph, gpuGraphNode_t after, void* pointer);
