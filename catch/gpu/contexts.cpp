@@ -58,12 +58,28 @@ gpuError_t gpuDeviceTotalMem(std::size_t* bytes, int device) {
   return CALL_VENDOR(DRIVER_OR_HIP(DeviceTotalMem)(bytes, device));
 }
 
+gpuError_t gpuMemsetD8(void* pointer, std::uint8_t value, std::size_t count) {
+  return CALL_VENDOR(DRIVER_OR_HIP(MemsetD8)(pointer, value, count));
+}
+
 gpuError_t gpuMemsetD16(void* pointer, std::uint16_t value, std::size_t count) {
   return CALL_VENDOR(DRIVER_OR_HIP(MemsetD16)(pointer, value, count));
 }
 
 gpuError_t gpuMemsetD32(void* pointer, std::uint32_t value, std::size_t count) {
   return CALL_VENDOR(DRIVER_OR_HIP(MemsetD32)(pointer, static_cast<int>(value), count));
+}
+
+gpuError_t gpuMemsetD8Async(void* pointer, std::uint8_t value, std::size_t count, gpuStream_t stream) {
+  return CALL_VENDOR(DRIVER_OR_HIP(MemsetD8Async)(pointer, value, count, native(stream)));
+}
+
+gpuError_t gpuMemsetD16Async(void* pointer, std::uint16_t value, std::size_t count, gpuStream_t stream) {
+  return CALL_VENDOR(DRIVER_OR_HIP(MemsetD16Async)(pointer, value, count, native(stream)));
+}
+
+gpuError_t gpuMemsetD32Async(void* pointer, std::uint32_t value, std::size_t count, gpuStream_t stream) {
+  return CALL_VENDOR(DRIVER_OR_HIP(MemsetD32Async)(pointer, static_cast<int>(value), count, native(stream)));
 }
 
 gpuError_t gpuCtxCreate(gpuCtx_t* context, int device) {

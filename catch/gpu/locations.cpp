@@ -100,6 +100,15 @@ gpuError_t gpuMemDiscardAndPrefetchBatchAsync(const gpuMemBatch& batch, gpuStrea
                          batch.locations.size(), 0ULL, native(stream));
 }
 
+gpuError_t gpuMemcpyBatchAsync(const gpuMemcpyBatch& batch, gpuStream_t stream) {
+#if CUDA_SINCE(13, 0)
+  static_assert(sizeof(gpuMemcpyAttributes) == sizeof(cudaMemcpyAttributes));
+#endif
+  return CALL_SINCE_13_0(MemcpyBatchAsync, batch.destinations.data(), batch.sources.data(), batch.sizes.data(),
+                         batch.sizes.size(), reinterpret_cast<cudaMemcpyAttributes*>(batch.attributes.data()),
+                         batch.firsts.data(), batch.attributes.size(), native(stream));
+}
+
 gpuError_t gpuMemExportToFabricHandle(gpuMemFabricHandle_t* fabric, gpuMemHandle_t handle) {
   return CUDA_ONLY("fabric handles",
                    DRIVER_OR_HIP(MemExportToShareableHandle)(fabric, handle, gpuMemHandleTypeFabric, 0ULL));

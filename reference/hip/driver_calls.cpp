@@ -123,15 +123,20 @@ hipError_t hipExtMallocWithFlags(void** pointer, std::size_t size, unsigned flag
   });
 }
 
-hipError_t hipMemsetD16(hipDeviceptr_t pointer, unsigned short value, std::size_t count) {
-  return call<"MemsetD16">([&] { fill_words(address_of(pointer), value, 2, count, nullptr, Form::synchronous); });
-}
+#define MEMSET_CALLS(name, Word)                                                                           \
+  hipError_t hip##name(hipDeviceptr_t pointer, Word value, std::size_t count) {                            \
+    return call<#name>(                                                                                    \
+        [&] { fill_words(address_of(pointer), value, sizeof value, count, nullptr, Form::synchronous); }); \
+  }                                                                                                        \
+  hipError_t hip##name##Async(hipDeviceptr_t pointer, Word value, std::size_t count, hipStream_t stream) { \
+    return call<#name "Async">(                                                                            \
+        [&] { fill_words(address_of(pointer), value, sizeof value, count, stream, Form::asynchronous); }); \
+  }
 
-hipError_t hipMemsetD32(hipDeviceptr_t pointer, int value, std::size_t count) {
-  return call<"MemsetD32">([&] {
-    fill_words(address_of(pointer), static_cast<std::uint32_t>(value), 4, count, nullptr, Form::synchronous);
-  });
-}
+MEMSET_CALLS(MemsetD8, unsigned char)
+MEMSET_CALLS(MemsetD16, unsigned short)
+MEMSET_CALLS(MemsetD32, int)
+#undef MEMSET_CALLS
 
 hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, std::size_t* size, hipDeviceptr_t pointer) {
   return call<"MemGetAddressRange">([&] {

@@ -31,8 +31,12 @@ using gpuLibrary_t = struct GpuLibrary*;
 
 gpuError_t gpuInit();
 gpuError_t gpuDeviceTotalMem(std::size_t* bytes, int device);
+gpuError_t gpuMemsetD8(void* pointer, std::uint8_t value, std::size_t count);
 gpuError_t gpuMemsetD16(void* pointer, std::uint16_t value, std::size_t count);
 gpuError_t gpuMemsetD32(void* pointer, std::uint32_t value, std::size_t count);
+gpuError_t gpuMemsetD8Async(void* pointer, std::uint8_t value, std::size_t count, gpuStream_t stream);
+gpuError_t gpuMemsetD16Async(void* pointer, std::uint16_t value, std::size_t count, gpuStream_t stream);
+gpuError_t gpuMemsetD32Async(void* pointer, std::uint32_t value, std::size_t count, gpuStream_t stream);
 
 gpuError_t gpuCtxCreate(gpuCtx_t* context, int device);
 gpuError_t gpuCtxDestroy(gpuCtx_t context);

@@ -48,6 +48,31 @@ gpuError_t gpuMemPrefetchBatchAsync(const gpuMemBatch& batch, gpuStream_t stream
 gpuError_t gpuMemDiscardBatchAsync(const gpuMemBatch& batch, gpuStream_t stream);
 gpuError_t gpuMemDiscardAndPrefetchBatchAsync(const gpuMemBatch& batch, gpuStream_t stream);
 
+enum gpuMemcpySrcAccessOrder : int {
+  gpuMemcpySrcAccessOrderInvalid = 0,
+  gpuMemcpySrcAccessOrderStream = 1,
+  gpuMemcpySrcAccessOrderDuringApiCall = 2,
+  gpuMemcpySrcAccessOrderAny = 3,
+};
+
+struct gpuMemcpyAttributes {
+  gpuMemcpySrcAccessOrder srcAccessOrder = gpuMemcpySrcAccessOrderStream;
+  gpuMemLocation srcLocHint{.type = {}};
+  gpuMemLocation dstLocHint{.type = {}};
+  unsigned flags = 0;
+};
+
+// Attributes hold for the copies from their first up to that of the next.
+struct gpuMemcpyBatch {
+  std::span<void*> destinations;
+  std::span<const void*> sources;
+  std::span<std::size_t> sizes;
+  std::span<gpuMemcpyAttributes> attributes;
+  std::span<std::size_t> firsts;
+};
+
+gpuError_t gpuMemcpyBatchAsync(const gpuMemcpyBatch& batch, gpuStream_t stream);
+
 struct gpuMemFabricHandle_t {
   std::array<unsigned char, 64> bytes{};
 };
