@@ -103,6 +103,15 @@ class Add(Tree):
         kept = {"verdict": "warn", "cause": "IPC-001"}
         self.assertEqual(self.recorded()["cases"], VERDICTS | {"ipc.b": "crash", "ipc.c": kept})
 
+    def test_new_cases_join_a_run_and_change_nothing_else(self) -> None:
+        few = self.results({"ipc.b": "pass", "ipc.e": "pass"})
+        self.expect(2, "adds to a recorded run", "add", few, "--new-cases")
+        self.record_traced()
+        before = self.recorded()
+        self.expect(0, "ipc.e: not recorded -> pass", "add", self.results({"ipc.b": "pass", "ipc.e": "pass"}), "--new-cases")
+        self.assertEqual(self.recorded(), before | {"cases": before["cases"] | {"ipc.e": "pass"}})
+        self.expect(2, "is of runtime", "add", self.results(runtime=RUNTIME | {"version": "9.9"}), "--new-cases")
+
     def test_what_is_no_evidence_is_refused(self) -> None:
         node = {"runtime": RUNTIME, "device": {"name": "another"}}
         refusals: dict[str, dict[str, Any]] = {
