@@ -3,7 +3,7 @@
 
 # The calls that workers make. Each file may use those before it.
 set(call_files process streams device_memory host_memory managed_memory device_heap contents transfers
-               variables ipc pools virtual_memory free_memory host_leaks)
+               variables arrays ipc pools virtual_memory free_memory host_leaks)
 list(TRANSFORM call_files REPLACE ".+" "executor/calls/\\0.hpp")
 
 # Sets <variable> to "a, b, c": the functions `void NAME(const Step&)` that the files define.

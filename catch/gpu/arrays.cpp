@@ -265,6 +265,18 @@ gpuError_t gpuMemcpy2DFromArray(void* to, std::size_t pitch, gpuArray_t from, st
   return CALL_VENDOR(VENDOR(Memcpy2DFromArray)(to, pitch, native(from), x, y, width, height, native(kind)));
 }
 
+gpuError_t gpuMemcpy2DToArrayAsync(gpuArray_t to, std::size_t x, std::size_t y, const void* from, std::size_t pitch,
+                                   std::size_t width, std::size_t height, gpuMemcpyKind kind, gpuStream_t stream) {
+  return CALL_VENDOR(
+      VENDOR(Memcpy2DToArrayAsync)(native(to), x, y, from, pitch, width, height, native(kind), native(stream)));
+}
+
+gpuError_t gpuMemcpy2DFromArrayAsync(void* to, std::size_t pitch, gpuArray_t from, std::size_t x, std::size_t y,
+                                     std::size_t width, std::size_t height, gpuMemcpyKind kind, gpuStream_t stream) {
+  return CALL_VENDOR(
+      VENDOR(Memcpy2DFromArrayAsync)(to, pitch, native(from), x, y, width, height, native(kind), native(stream)));
+}
+
 gpuError_t gpuMemMapArrayAsync(const gpuArrayMapInfo& info, gpuStream_t stream) {
   auto entry = native(info);
   return CALL_VENDOR(DRIVER_OR_HIP(MemMapArrayAsync)(&entry, 1U, native(stream)));

@@ -47,10 +47,11 @@ ArrayShape array_shape(const Channels* given, API(Extent) extent, unsigned flags
 }
 
 // The direction is corrected, since an array can only be on the device.
-void copy_array_rows(const ArrayCopy& copy, std::size_t pitch, API(MemcpyKind) kind) {
+void copy_array_rows(const ArrayCopy& copy, std::size_t pitch, API(MemcpyKind) kind, StreamHandle stream = nullptr,
+                     Form form = Form::synchronous) {
   static_cast<void>(direction_of(kind));
   require(copy.box.width <= pitch, Status::invalid_pitch);
-  arrays().copy_array(stream_of(nullptr), copy, Form::synchronous);
+  arrays().copy_array(stream_of(stream), copy, form);
 }
 
 }  // namespace
@@ -122,6 +123,22 @@ Code API(Memcpy2DFromArray)(void* to, std::size_t pitch, API(Array_const_t) from
                             std::size_t width, std::size_t height, API(MemcpyKind) kind) {
   return call<"Memcpy2DFromArray">([&] {
     copy_array_rows({{.place = {address_of(to), pitch}}, {&array_of(from), {x, y}}, {width, height}}, pitch, kind);
+  });
+}
+
+Code API(Memcpy2DToArrayAsync)(API(Array_t) to, std::size_t x, std::size_t y, const void* from, std::size_t pitch,
+                               std::size_t width, std::size_t height, API(MemcpyKind) kind, StreamHandle stream) {
+  return call<"Memcpy2DToArrayAsync">([&] {
+    copy_array_rows({{&array_of(to), {x, y}}, {.place = {address_of(from), pitch}}, {width, height}}, pitch, kind,
+                    stream, Form::asynchronous);
+  });
+}
+
+Code API(Memcpy2DFromArrayAsync)(void* to, std::size_t pitch, API(Array_const_t) from, std::size_t x, std::size_t y,
+                                 std::size_t width, std::size_t height, API(MemcpyKind) kind, StreamHandle stream) {
+  return call<"Memcpy2DFromArrayAsync">([&] {
+    copy_array_rows({{.place = {address_of(to), pitch}}, {&array_of(from), {x, y}}, {width, height}}, pitch, kind,
+                    stream, Form::asynchronous);
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "memcert/common/posix.hpp"
 #include "memcert/gpu/api.hpp"
+#include "memcert/gpu/arrays.hpp"
 #include "memcert/gpu/locations.hpp"
 #include "memcert/gpu/pointers.hpp"
 #include "memcert/harness/case.hpp"

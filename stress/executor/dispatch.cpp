@@ -1,5 +1,6 @@
 #include "executor/dispatch.hpp"
 
+#include "executor/calls/arrays.hpp"
 #include "executor/calls/contents.hpp"
 #include "executor/calls/device_heap.hpp"
 #include "executor/calls/device_memory.hpp"

@@ -216,7 +216,7 @@ void Cells::queue(const Access& write, const Access& read, unsigned buffer, Area
 
 void Cells::put_late(unsigned buffer, Range range) {
   delay(usual_stream);
-  if (const Kind kind = held(buffer).kind; kind == Kind::pageable || kind == Kind::peer) {
+  if (const Kind kind = held(buffer).kind; kind == Kind::pageable || kind == Kind::peer || is_array(kind)) {
     write({.opcode = Opcode::copy, .via = Via::async, .explicit_direction = true}, buffer, {range}, Kind::device);
   } else {
     write({.via = Via::kernel}, buffer, {range}, Kind::device);

@@ -55,7 +55,7 @@ std::vector<Kind> kinds_of(std::initializer_list<Family> families) {
 
 const std::vector<Focus>& focuses() {
   static const std::vector<Focus> all{
-      {kinds_of({Family::device, Family::peer, Family::variable}),
+      {kinds_of({Family::device, Family::peer, Family::variable, Family::array}),
        {Opcode::import_buffer, Opcode::close, Opcode::export_buffer}},
       {kinds_of({Family::managed}), {Opcode::attach, Opcode::prefetch, Opcode::advise}},
       {kinds_of({Family::heap}), {Opcode::parallel_malloc}},

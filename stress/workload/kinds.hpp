@@ -47,7 +47,9 @@
   ROW(managed_pool, pool, allocate_from_pool, free_device, 1, 1, .create = Call::find_managed_pool, \
       .default_pool = true, .location = Location::managed, .needs = Capability::managed_pools, \
       .matrix = {"pool", "managed", "POOL-203", "POOL-028"}) \
-  ROW(graph_node, graph, allocate_by_node, free_device, 1, 1, .matrix = {"graph", "node", "GRAPH-004", "GRAPH-025"})
+  ROW(graph_node, graph, allocate_by_node, free_device, 1, 1, .matrix = {"graph", "node", "GRAPH-004", "GRAPH-025"}) \
+  ROW(array, array, allocate_array, free_array, 1, 1, .needs = Capability::arrays, \
+      .matrix = {"array", "flat", "ARRAY-006", "ARRAY-013"})
 // clang-format on
 
 namespace memcert::stress {
@@ -59,7 +61,7 @@ enum class Kind : std::uint8_t { MEMCERT_KINDS(ENUMERATOR) };
 inline constexpr Kind last_common_kind = Kind::graph;
 
 // The kinds of one family need the same capability, and may be used in the same ways.
-enum class Family : std::uint8_t { device, managed, host, heap, pool, vmm, graph, pageable, peer, variable };
+enum class Family : std::uint8_t { device, managed, host, heap, pool, vmm, graph, pageable, peer, variable, array };
 
 // Who is given the pointer from gpuHostGetDevicePointer: nobody, kernels and memsets, or copies too.
 enum class DevicePointer : std::uint8_t { none, kernels, calls };
@@ -111,6 +113,7 @@ inline constexpr std::array kind_table{MEMCERT_KINDS(INFO_OF)};
 [[nodiscard]] constexpr bool is_heap(Kind kind) { return info_of(kind).family == Family::heap; }
 [[nodiscard]] constexpr bool is_pooled(Kind kind) { return info_of(kind).family == Family::pool; }
 [[nodiscard]] constexpr bool is_virtual(Kind kind) { return info_of(kind).family == Family::vmm; }
+[[nodiscard]] constexpr bool is_array(Kind kind) { return info_of(kind).family == Family::array; }
 [[nodiscard]] constexpr bool is_graph_memory(Kind kind) { return info_of(kind).family == Family::graph; }
 [[nodiscard]] constexpr bool is_stream_ordered(Kind kind) { return is_pooled(kind) || is_graph_memory(kind); }
 [[nodiscard]] constexpr bool is_registered(Kind kind) { return info_of(kind).allocate == Call::allocate_registered; }

@@ -29,7 +29,7 @@ void Model::allocate() {
   state_.used_buffers.set(op_.buffer);
   footprint_.allocations.insert(op_.buffer);
   allocate_by_kind();
-  if (op_.kind != Kind::pitched) {  // only the worker knows the pitch
+  if (op_.kind != Kind::pitched && !is_array(op_.kind)) {  // only the worker knows a pitch, and an array has no address
     emit({.call = Call::track_range,
           .buffer = op_.buffer,
           .bytes = op_.bytes,
@@ -94,6 +94,7 @@ void Model::allocate_by_kind() {
       break;
     case Family::managed:
     case Family::variable:
+    case Family::array:
       break;  // the call needs only a size
   }
   emit(step);

@@ -61,6 +61,8 @@ void Model::fill() {
       op_.via, {Call::fill_blocking, Call::fill_async, Call::fill_by_kernel, Call::fill_by_host, Call::fill_in_graph});
   if (names_symbol(op_, buffer().kind)) {
     step.call = call_for(op_.via, {Call::fill_symbol, Call::fill_symbol_async});
+  } else if (is_array(buffer().kind)) {
+    step.call = call_for(op_.via, {Call::fill_array, Call::fill_array_async});
   }
   step.direction = direction_of(op_, buffer().kind, staging);
   if (op_.value == 0) {  // otherwise it writes zeros
@@ -141,6 +143,10 @@ void Model::copy() {
   if (op_.via == Via::kernel) {
     step.call = Call::copy_by_kernel;
     emit(step);
+  } else if (is_array(buffer().kind)) {
+    emit_transfer(step, Call::copy_to_array, Call::copy_to_array_async, {});
+  } else if (is_array(from)) {
+    emit_transfer(step, Call::copy_from_array, Call::copy_from_array_async, {});
   } else if (op_.explicit_direction && (to_peer || (from == Kind::peer && is_device(buffer().kind)))) {
     step.value = to_peer ? 1 : 0;
     emit_transfer(step, Call::copy_between_gpus, Call::copy_between_gpus_async, Call::copy_by_node);
@@ -190,6 +196,8 @@ void Model::verify() {
       call_for(op_.via, {Call::verify_blocking, Call::verify_async, Call::verify_by_kernel, Call::verify_by_host});
   if (names_symbol(op_, buffer().kind)) {
     step.call = call_for(op_.via, {Call::verify_symbol, Call::verify_symbol_async});
+  } else if (is_array(buffer().kind)) {
+    step.call = call_for(op_.via, {Call::verify_array, Call::verify_array_async});
   }
   step.direction = direction_of(op_, staging, buffer().kind);
   for (const Segment& segment : known) {
@@ -204,7 +212,8 @@ void Model::check_residue() {
     use_scratch();
   }
   finish_work_on(op_.buffer);
-  emit({.call = by_kernel ? Call::check_residue_by_kernel : Call::check_residue_by_copy,
+  const Call by_copy = is_array(buffer().kind) ? Call::check_residue_in_array : Call::check_residue_by_copy;
+  emit({.call = by_kernel ? Call::check_residue_by_kernel : by_copy,
         .buffer = op_.buffer,
         .stream = use_stream(op_.stream),
         .offset = op_.offset,

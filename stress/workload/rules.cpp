@@ -153,7 +153,7 @@ class Rules {
       case Opcode::get_attributes:
         need(traits_.is_cuda_or_hip_from({6, 0}), "the runtime's memory types are not settled");
         need(!is_heap(buffer.kind) && !is_virtual(buffer.kind) && !is_graph_memory(buffer.kind) &&
-                 buffer.kind != Kind::pageable && buffer.kind != Kind::variable &&
+                 buffer.kind != Kind::pageable && buffer.kind != Kind::variable && !is_array(buffer.kind) &&
                  info_of(buffer.kind).location == Location::device,
              "that kind has no type");
         need(op_.value == 0 || traits_.is_cuda(), "HIP may refuse a query of ordinary memory");
@@ -194,6 +194,7 @@ class Rules {
              (op_.bytes <= most_variable_bytes && !holds([](Kind kind) { return kind == Kind::variable; })),
          "a process has one device variable, of 16 KiB");
     need(op_.kind != Kind::pitched || op_.bytes <= 4_MiB, "the rows would be too wide");
+    need(!is_array(op_.kind) || op_.bytes <= most_array_bytes, "an array has at most 256 MiB");
     need(op_.kind != Kind::heap_new || op_.bytes <= 64_KiB, "a failing `new` is not defined");
     if (is_heap(op_.kind)) {
       // No vendor says how much of a heap is usable.
@@ -329,6 +330,7 @@ class Rules {
       need(op_.bytes <= most_residue_bytes, "a residue check covers at most 16 KiB");
       need(op_.via == Via::blocking || op_.via == Via::kernel, "a residue check is by a copy or a kernel");
       need(!process().has_shared, "the process has shared memory, so it may hold another's bytes");
+      need(!is_array(buffer.kind) || (op_.via == Via::blocking && !op_.other_device), "only a copy reaches an array");
       need(buffer.kind != Kind::pageable && buffer.kind != Kind::peer && buffer.kind != Kind::variable,
            "a residue check is of an allocation on this device");
       return need_stream_may_use(buffer, op_.stream);
@@ -358,6 +360,9 @@ class Rules {
 
   void need_access(const Buffer& buffer) {
     need(!is_heap(buffer.kind) || op_.via == Via::kernel, "only kernels may touch a heap buffer");
+    if (is_array(buffer.kind)) {
+      need_array_copy();
+    }
     if (op_.via == Via::host) {
       need(host_can_reach(buffer.kind), "the host cannot reach the buffer");
       return;
@@ -378,6 +383,20 @@ class Rules {
     need_stream_may_use(buffer, stream_of(op_));
   }
 
+  void need_array_copy() {
+    need((op_.opcode == Opcode::fill || op_.opcode == Opcode::verify || op_.opcode == Opcode::copy) &&
+             (op_.via == Via::blocking || op_.via == Via::async) && !op_.other_device,
+         "only a copy on its own GPU reaches an array");
+    const auto is_plain = [this](unsigned number) {
+      const auto found = state_.buffers.find(number);
+      return found != state_.buffers.end() &&
+             (found->second.kind == Kind::device || found->second.kind == Kind::pinned ||
+              found->second.kind == Kind::pageable);
+    };
+    need(op_.opcode != Opcode::copy || is_plain(op_.buffer) || is_plain(op_.source),
+         "an array is copied to or from device, pinned or pageable memory");
+  }
+
   void need_stream_may_use(const Buffer& buffer, unsigned stream) {
     need(buffer.attached != Place::stream || buffer.attached_stream == stream,
          "the buffer is attached to another stream");
@@ -390,7 +409,7 @@ class Rules {
     constexpr auto capabilities = std::to_array<std::optional<Capability>>(
         {std::nullopt, Capability::managed_memory, Capability::mapped_host_memory, Capability::device_heap,
          Capability::memory_pools, Capability::vmm, Capability::graph_memory, std::nullopt, Capability::multi_gpu,
-         std::nullopt});
+         std::nullopt, Capability::arrays});
     const std::optional<Capability> capability = capabilities.at(static_cast<std::size_t>(info_of(kind).family));
     need(!capability || traits_.has(*capability), "the device lacks that kind of memory");
     need(traits_.meets_needs_of(kind), "the device lacks that kind of memory");

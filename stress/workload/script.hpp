@@ -26,6 +26,10 @@ inline constexpr unsigned pool_count = 2 * process_count;
 inline constexpr unsigned coordinator = process_count;
 
 inline constexpr std::size_t most_residue_bytes = 16384;
+
+// Both vendors' 2D arrays may be this wide and this high.
+inline constexpr std::size_t most_array_extent = 16384;
+inline constexpr std::size_t most_array_bytes = most_array_extent * most_array_extent;
 inline constexpr std::size_t most_variable_bytes = 16384;
 inline constexpr unsigned most_malloc_threads = 512;
 

@@ -99,6 +99,10 @@ gpuError_t gpuMemcpy2DToArray(gpuArray_t to, std::size_t x, std::size_t y, const
                               std::size_t width, std::size_t height, gpuMemcpyKind kind);
 gpuError_t gpuMemcpy2DFromArray(void* to, std::size_t pitch, gpuArray_t from, std::size_t x, std::size_t y,
                                 std::size_t width, std::size_t height, gpuMemcpyKind kind);
+gpuError_t gpuMemcpy2DToArrayAsync(gpuArray_t to, std::size_t x, std::size_t y, const void* from, std::size_t pitch,
+                                   std::size_t width, std::size_t height, gpuMemcpyKind kind, gpuStream_t stream);
+gpuError_t gpuMemcpy2DFromArrayAsync(void* to, std::size_t pitch, gpuArray_t from, std::size_t x, std::size_t y,
+                                     std::size_t width, std::size_t height, gpuMemcpyKind kind, gpuStream_t stream);
 
 // HIP has no array that this can map, so a HIP build passes on only `array` and `tilePool`.
 gpuError_t gpuMemMapArrayAsync(const gpuArrayMapInfo& info, gpuStream_t stream = nullptr);

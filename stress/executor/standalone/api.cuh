@@ -58,6 +58,18 @@ gpuError_t gpuMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t by
   return VENDOR(MemcpyFromSymbolAsync)(to, symbol, bytes, offset, gpuMemcpyDeviceToHost, stream);
 }
 
+struct gpuArrayDescriptor {
+  gpuExtent extent;
+  int bits;  // of its one unsigned channel
+};
+
+const int gpuArrayFormatUnsignedInt8 = 8;
+
+gpuError_t gpuMallocArray(gpuArray_t* array, const gpuArrayDescriptor& wanted) {
+  const gpuChannelFormatDesc channels{wanted.bits, 0, 0, 0, gpuChannelFormatKindUnsigned};
+  return VENDOR(MallocArray)(array, &channels, wanted.extent.width, wanted.extent.height, 0);
+}
+
 gpuError_t gpuMemPrefetchAsync(const void* pointer, std::size_t bytes, int device, gpuStream_t stream) {
   return VENDOR(MemPrefetchAsync)(pointer, bytes, hint_location(device), PREFETCH_FLAGS stream);
 }
