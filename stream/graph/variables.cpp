@@ -2,6 +2,7 @@
 
 #include "memcert/features/graph.hpp"
 #include "memcert/kernels/process.hpp"
+#include "memcert/memory/context.hpp"
 
 namespace memcert {
 namespace {
