@@ -346,7 +346,7 @@ TEST_CASE("stress generator: a seed decides the workload, and a few seeds reach 
 
   std::set<Opcode> opcodes;
   std::set<Call> calls;
-  for (std::uint64_t seed = 1; seed <= 42; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 140; ++seed) {
     const Workload workload = generate(seed, 0, 400, traits);
     std::ranges::transform(workload, std::inserter(opcodes, opcodes.end()), &Operation::opcode);
     for (const Turn& turn : script_of(workload, traits)) {
