@@ -51,6 +51,25 @@ const RegisterFault<DriverDestroyKeeps> driver_destroy_keeps{{
     .hooks = {HOOK(Arrays, destroy_array)},
 }};
 
+class AsyncCopyKeepsArray : public Arrays {
+ public:
+  void copy_array(Stream& stream, ArrayCopy copy, Form form) override {
+    Arrays::copy_array(stream, copy, form);
+    if (form == Form::asynchronous && copy.to.array != nullptr) {
+      kept_.push_back(copy.to.array->storage->backing);
+    }
+  }
+
+ private:
+  std::vector<std::shared_ptr<Backing>> kept_;
+};
+
+const RegisterFault<AsyncCopyKeepsArray> async_copy_keeps_array{{
+    .name = "array.asynchronous-copy-keeps-memory",
+    .description = "An asynchronous copy into an array takes a reference on its memory that nothing drops",
+    .hooks = {HOOK(Arrays, copy_array)},
+}};
+
 class LevelKeepsMipmap : public Arrays {
  public:
   ArrayId part_of_array(const Array& array, unsigned index) override {
