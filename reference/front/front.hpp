@@ -61,6 +61,7 @@ template <class Handle, class Id>
 [[nodiscard]] Stream& prefetch_stream_of(StreamHandle stream);
 [[nodiscard]] Event& event_of(EventHandle event);
 [[nodiscard]] Direction direction_of(API(MemcpyKind) kind);
+[[nodiscard]] Address address_in_variable(const void* symbol, std::size_t offset, std::size_t count);
 [[nodiscard]] Copy copy_of(const API(Memcpy3DParms) & parameters);
 void fill_words(Address address, std::uint32_t value, std::size_t word_size, std::size_t count, StreamHandle stream,
                 Form form);

@@ -193,11 +193,10 @@ Code API(GraphAddMemcpyNodeToSymbol)(API(GraphNode_t) * node, API(Graph_t) graph
                                      std::size_t dependency_count, const void* symbol, const void* from,
                                      std::size_t count, std::size_t offset, API(MemcpyKind) kind) {
   return add_work<"GraphAddMemcpyNodeToSymbol">({node, graph, dependencies, dependency_count}, [&] {
-    const Span variable = symbols().find_symbol(symbol);
-    require(count > 0 && offset <= variable.size && count <= variable.size - offset);
+    const Address to = address_in_variable(symbol, offset, count);
+    require(count > 0);
     require(kind == API(MemcpyDefault) || to_device(direction_of(kind)), Status::invalid_direction);
-    return transfers().check_copy({.to = {variable.address + offset}, .from = {address_of(from)}, .box = {count}},
-                                  direction_of(kind));
+    return transfers().check_copy({.to = {to}, .from = {address_of(from)}, .box = {count}}, direction_of(kind));
   });
 }
 

@@ -30,12 +30,6 @@ Place place_of(const API(PitchedPtr) & array, API(Pos) position, API(Extent) ext
   return {array.ptr == nullptr ? 0 : address_of(array.ptr) + offset, array.pitch, slice_pitch};
 }
 
-Address inside(const void* symbol, std::size_t offset, std::size_t count) {
-  const Span variable = symbols().find_symbol(symbol);
-  require(offset <= variable.size && count <= variable.size - offset);
-  return variable.address + offset;
-}
-
 void copy(Order order, const Copy& work, API(MemcpyKind) kind) {
   transfers().copy(stream_of(order.stream), work, direction_of(kind), order.form);
 }
@@ -89,6 +83,12 @@ void fill(Order order, Place to, Box box, int value) {
 }
 
 }  // namespace
+
+Address address_in_variable(const void* symbol, std::size_t offset, std::size_t count) {
+  const Span variable = symbols().find_symbol(symbol);
+  require(offset <= variable.size && count <= variable.size - offset);
+  return variable.address + offset;
+}
 
 Direction direction_of(API(MemcpyKind) kind) {
   switch (kind) {
@@ -163,25 +163,27 @@ Code API(Memcpy3DAsync)(const API(Memcpy3DParms) * parameters, StreamHandle stre
 Code API(MemcpyToSymbol)(const void* symbol, const void* from, std::size_t count, std::size_t offset,
                          API(MemcpyKind) kind) {
   return call<"MemcpyToSymbol">(
-      [&] { copy_to_symbol({}, linear(inside(symbol, offset, count), address_of(from), count), kind); });
+      [&] { copy_to_symbol({}, linear(address_in_variable(symbol, offset, count), address_of(from), count), kind); });
 }
 
 Code API(MemcpyToSymbolAsync)(const void* symbol, const void* from, std::size_t count, std::size_t offset,
                               API(MemcpyKind) kind, StreamHandle stream) {
   return call<"MemcpyToSymbolAsync">([&] {
-    copy_to_symbol({stream, Form::asynchronous}, linear(inside(symbol, offset, count), address_of(from), count), kind);
+    copy_to_symbol({stream, Form::asynchronous},
+                   linear(address_in_variable(symbol, offset, count), address_of(from), count), kind);
   });
 }
 
 Code API(MemcpyFromSymbol)(void* to, const void* symbol, std::size_t count, std::size_t offset, API(MemcpyKind) kind) {
   return call<"MemcpyFromSymbol">(
-      [&] { copy_from_symbol({}, linear(address_of(to), inside(symbol, offset, count), count), kind); });
+      [&] { copy_from_symbol({}, linear(address_of(to), address_in_variable(symbol, offset, count), count), kind); });
 }
 
 Code API(MemcpyFromSymbolAsync)(void* to, const void* symbol, std::size_t count, std::size_t offset,
                                 API(MemcpyKind) kind, StreamHandle stream) {
   return call<"MemcpyFromSymbolAsync">([&] {
-    copy_from_symbol({stream, Form::asynchronous}, linear(address_of(to), inside(symbol, offset, count), count), kind);
+    copy_from_symbol({stream, Form::asynchronous},
+                     linear(address_of(to), address_in_variable(symbol, offset, count), count), kind);
   });
 }
 
